@@ -1,0 +1,1 @@
+"""Compiled inference shared by every model: forward-backward, Viterbi, EM and sweeps."""

@@ -1,0 +1,1 @@
+"""Declarations: emissions, topologies and latent structures. Nothing here runs inference."""

@@ -1,0 +1,52 @@
+"""The `vidstate` command. Each command has its own file, and imports JAX and the video libraries only when run."""
+
+import importlib
+import os
+import pkgutil
+import sys
+import warnings
+from importlib.metadata import version
+from typing import Annotated
+
+import platformdirs
+import typer
+
+from vidstate.cli.terminal import describe, say
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+# A file is a command if it has a function of its own name.
+for _file in pkgutil.iter_modules(__path__):
+    if _command := getattr(importlib.import_module(f"{__name__}.{_file.name}"), _file.name, None):
+        app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"vidstate {version('vidstate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Latent-state models, and video segmentation built on them."""
+
+
+def _keep_compiled_code() -> None:
+    """Turn on JAX's persistent cache through the environment, which worker processes inherit."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("vidstate"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # A cache that cannot be read or written costs time and changes no result.
+    warnings.filterwarnings("ignore", message="Error (reading|writing) persistent compilation cache")
+
+
+def main() -> None:
+    _keep_compiled_code()
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    try:
+        app()
+    except (ValueError, OSError, MemoryError) as error:
+        say(f"error: {describe(error)}")
+        sys.exit(1)

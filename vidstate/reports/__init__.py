@@ -1,0 +1,1 @@
+"""Reports: single HTML files that open offline. Each has one module here and one template."""
