@@ -1,0 +1,170 @@
+"""Pictures with true times from an open container, through damage, missing timestamps and clocks that restart."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+from av.stream import Disposition
+
+MAX_SIDE = 16_384  # pixels; twice the width of 8K video
+FALLBACK_RATE = 25  # frames a second, for a stream that states none
+RESTART_SECONDS = 1.0  # a clock that falls back by more has restarted; by less, it only jitters
+LEAST_STEP = 1e-3  # seconds between two pictures that claim one time
+REORDER_SECONDS = 1.0  # how long before its turn a picture may be stored
+MAX_HELD_PACKETS = 2_000  # bounds the memory for a stream without key frames
+MAX_FAILED_READS = 100  # in a row, before the rest of a file is given up
+MISSING_SECONDS = 2.0  # a shortfall against the header's duration that means the file was cut
+
+Span = tuple[float, float]
+EVERYTHING: tuple[Span, ...] = ((0.0, math.inf),)
+
+
+def check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise ValueError(f"its frames are {width}×{height}, and the limit is {MAX_SIDE:,} pixels on a side")
+
+
+def video_stream(container: InputContainer) -> av.VideoStream:
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
+        raise ValueError("it has no video stream")
+    if streams[0].codec_context is None:
+        raise ValueError("there is no decoder for its video stream")
+    check_size(streams[0].width, streams[0].height)
+    return streams[0]
+
+
+class Schedule:
+    """Spans of time, sorted by their starts, and asked about at rising times."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self._spans = iter(spans)
+        self._start, self._end = -math.inf, -math.inf
+
+    def wait(self, time: float) -> float:
+        """Seconds until the next span: zero inside one, and infinity after the last."""
+        while time >= self._end:
+            self._start, self._end = next(self._spans, (math.inf, math.inf))
+        return max(self._start - time, 0.0)
+
+
+class Decoder:
+    """One pass over a container's video. Afterwards `end` is how far it reached, and `damage` what was wrong."""
+
+    def __init__(self, container: InputContainer, fps: float | None = None, *, live: bool = False) -> None:
+        self.stream = video_stream(container)
+        self.stream.thread_type = "SLICE" if live else "AUTO"  # a thread for each frame would delay a live picture
+        stamped = Flags.no_timestamps not in Flags(container.format.flags)
+        self.rate = float((None if stamped else fps) or self.stream.guessed_rate or FALLBACK_RATE)
+        self.end = 0.0
+        self._container = container
+        self._live = live
+        self._stamped = stamped
+        self._tick = float(self.stream.time_base or Fraction(1, av.time_base))
+        # AVI files and bare streams do not say when a picture is shown, but it leaves the decoder in its turn.
+        self._by_decoding_time = not stamped or container.format.name == "avi"
+        self._origin: float | None = None
+        self._faults = 0
+        self._finished = False
+
+    @property
+    def stated_duration(self) -> float | None:
+        if self.stream.duration:
+            return self.stream.duration * self._tick
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    @property
+    def damage(self) -> str | None:
+        # The container's duration covers its sound too, which may run on after the picture.
+        stated = self.stated_duration if self.stream.duration or len(self._container.streams) == 1 else None
+        if self._finished and stated and stated - self.end > max(MISSING_SECONDS, 2 / self.rate):
+            return f"the file is cut short: it stops at {self.end:.0f} s of {stated:.0f} s"
+        if self._faults:
+            return f"the file is damaged or cut short: {self._faults} of its frames could not be read in full"
+        return None
+
+    def pictures(self, spans: Sequence[Span] = EVERYTHING) -> Iterator[tuple[float, av.VideoFrame]]:
+        """The pictures within `spans`, with seconds from the container's first picture. The times always rise."""
+        schedule = Schedule(spans)
+        time = -1 / self.rate
+        for packet in self._needed(self._retimed(self._packets()), Schedule(spans)):
+            for picture in self._decode(packet):
+                time = self._time_of(picture, time)
+                wait = schedule.wait(time)
+                if wait == math.inf:
+                    self.end = time
+                    return
+                self.end = time + self._duration_of(picture)
+                if not wait:
+                    check_size(picture.width, picture.height)
+                    yield time, picture
+        self._finished = True
+
+    def _packets(self) -> Iterator[av.Packet]:
+        for _ in range(MAX_FAILED_READS):
+            try:
+                yield from (packet for packet in self._container.demux(self.stream) if packet.size)
+                return
+            except av.FFmpegError:
+                if self._live:
+                    raise
+                self._faults += 1
+
+    def _retimed(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """Give every packet a decoding time, and carry the count on where the recorder's clock restarted."""
+        step = 1 / self.rate / self._tick
+        shift, last = 0.0, None
+        for packet in packets:
+            expected = 0.0 if last is None else last + step
+            stamp = packet.pts if packet.dts is None else packet.dts
+            if stamp is None or not self._stamped:
+                last = expected
+            else:
+                if last is not None and stamp + shift < last - max(RESTART_SECONDS / self._tick, 4 * step):
+                    shift = expected - stamp
+                last = stamp + shift
+            packet.dts = round(last)
+            packet.pts = None if packet.pts is None or self._by_decoding_time else round(packet.pts + shift)
+            yield packet
+
+    def _needed(self, packets: Iterator[av.Packet], schedule: Schedule) -> Iterator[av.Packet | None]:
+        """Leave out each run from one key frame to the next that no span needs. Unlike a seek, this suits any file."""
+        held: list[av.Packet] = []
+        for packet in packets:
+            time = -math.inf if self._origin is None else (packet.dts or 0) * self._tick - self._origin
+            wait = schedule.wait(time - REORDER_SECONDS) if time > REORDER_SECONDS else 0.0
+            if packet.is_keyframe and held and wait > 2 * REORDER_SECONDS:
+                held.clear()
+                yield None
+            held.append(packet)
+            if wait <= 2 * REORDER_SECONDS or wait == math.inf or len(held) > MAX_HELD_PACKETS:
+                yield from held
+                held.clear()
+        yield from held
+        yield None
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        """Decode a packet or, given None, drain the decoder and leave it ready for a key frame."""
+        try:
+            pictures = self.stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self._faults += 1
+            pictures = []
+        if packet is None:
+            self.stream.codec_context.flush_buffers()
+        self._faults += any(picture.is_corrupt for picture in pictures) or bool(packet and packet.is_corrupt)
+        return pictures
+
+    def _time_of(self, picture: av.VideoFrame, previous: float) -> float:
+        stamp = picture.dts if picture.pts is None else picture.pts
+        if stamp is None:
+            return previous + 1 / self.rate
+        if self._origin is None:
+            self._origin = stamp * self._tick
+        return max(round(stamp * self._tick - self._origin, 6), previous + LEAST_STEP)
+
+    def _duration_of(self, picture: av.VideoFrame) -> float:
+        return picture.duration * self._tick if picture.duration and self._stamped else 1 / self.rate
