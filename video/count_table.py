@@ -77,7 +77,7 @@ class _TimeColumn:
         self.parts = [self.position]
         if "date" in kinds and kinds[self.position] == "time" and self._lacks_dates:
             self.parts.insert(0, kinds.index("date"))
-        units = (time_unit(rows.columns[i]) or name_key(rows.layout.units[i]).strip("()[]") for i in self.parts)
+        units = (time_unit(rows.columns[i]) or name_key(rows.layout.units[i]).strip("()[]-") for i in self.parts)
         self.unit = " ".join(units).strip()
 
     def clock(self, cells: Iterable[str]) -> Calendar | Stopwatch:
