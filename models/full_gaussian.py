@@ -1,0 +1,118 @@
+"""Gaussians with correlated columns."""
+
+import abc
+from typing import ClassVar, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+from numpyro.distributions import constraints
+
+from vidstate.models.emission import Emission
+from vidstate.models.gaussian import EMPTY
+from vidstate.models.multivariate import LOG_TWO_PI, normal_moments, whitening
+from vidstate.models.parameters import Values, param
+from vidstate.models.rows import Ranges, Rows
+
+MAX_FEATURE_COLUMNS = 20  # beyond this, the products of all pairs of columns cost more than they save
+LEAST_EIGENVALUE = 1e-10  # of a state's correlations, so that its Cholesky factor exists
+
+
+class CorrelatedGaussian(Emission):
+    """While fitting, both steps of EM are one matrix product with the features (1, x, xxᵀ)."""
+
+    mean: Array = param(constraints.real)
+    covariance: Array = param(constraints.positive_definite)
+    floor: float = eqx.field(default=0.0, static=True)
+    max_columns: ClassVar[int] = 512
+
+    def __check_init__(self) -> None:
+        if not 0 <= self.floor < np.inf:
+            raise ValueError(f"floor must be a fraction of the columns' variances, not {self.floor!r}")
+
+    def distribution(self) -> dist.Distribution:
+        return dist.MultivariateNormal(self.mean, self.covariance)
+
+    @abc.abstractmethod
+    def pooled(self, covariance: Array, mass: Array) -> Array:
+        """The best covariances, from each state's own and its weight."""
+
+    def guess(self, ranges: Ranges) -> Values:
+        return {"mean": ranges.centre, "covariance": np.diag(ranges.spread**2)}
+
+    def prepare(self, rows: Rows) -> Rows:
+        columns = rows.x.shape[1]
+        if not rows.compact or rows.gaps is not None or columns > MAX_FEATURE_COLUMNS:
+            return rows
+        centred = jnp.where(rows.observed, rows.x - rows.units.centre, 0)
+        products = [centred[:, [column]] * centred[:, column:] for column in range(columns)]
+        return rows.replace(features=jnp.concatenate([rows.observed[:, :1], centred, *products], axis=1))
+
+    def log_densities(self, rows: Rows) -> Array:
+        if rows.features is None:
+            return super().log_densities(rows)
+        return rows.features @ jax.vmap(_coefficients)(self.mean - rows.units.centre, self.covariance).T
+
+    def maximise(self, rows: Rows, weights: Array) -> Self:
+        if rows.features is None:
+            weights = weights.T * rows.observed.any(-1)
+            mass = weights.sum(1)
+            states = (self.mean, self.covariance, weights / jnp.maximum(mass, EMPTY)[:, None])
+            mean, covariance = jax.lax.map(lambda state: normal_moments(state[0], state[1], rows, state[2]), states)
+        else:
+            sums = weights.T @ rows.features
+            mass = sums[:, 0]
+            mean, covariance = jax.vmap(_from_moments, (0, None))(
+                sums / jnp.maximum(mass, EMPTY)[:, None], rows.units.centre
+            )
+        least = jnp.maximum(rows.units.resolution**2, self.floor * rows.units.spread**2)
+        return self.with_values(
+            {
+                "mean": jnp.where(mass[:, None] > EMPTY, mean, self.mean),
+                "covariance": jax.vmap(_no_narrower, (0, None))(self.pooled(covariance, mass), least),
+            }
+        )
+
+
+class FullGaussian(CorrelatedGaussian):
+    """A mean and a covariance matrix. No direction gets less than `floor` times the data's own variances."""
+
+    def pooled(self, covariance: Array, mass: Array) -> Array:
+        return jnp.where(mass[:, None, None] > EMPTY, covariance, self.covariance)
+
+
+class TiedGaussian(CorrelatedGaussian):
+    """A mean for each state, and one covariance matrix for them all."""
+
+    covariance: Array = param(constraints.positive_definite, shared=True)
+
+    def pooled(self, covariance: Array, mass: Array) -> Array:
+        return jnp.broadcast_to(jnp.tensordot(mass / mass.sum(), covariance, 1), covariance.shape)
+
+
+def _coefficients(mean: Array, covariance: Array) -> Array:
+    """The log-density as a linear function of the features."""
+    whiten, log_determinant = whitening(covariance)
+    precision, white_mean = whiten.T @ whiten, whiten @ mean
+    constant = -(white_mean @ white_mean + log_determinant + len(mean) * LOG_TWO_PI) / 2
+    i, j = np.triu_indices(len(mean))
+    return jnp.concatenate([constant[None], whiten.T @ white_mean, np.where(i == j, -0.5, -1) * precision[i, j]])
+
+
+def _from_moments(moments: Array, centre: Array) -> tuple[Array, Array]:
+    columns = len(centre)
+    mean, place = moments[1 : 1 + columns], np.zeros((columns, columns), int)
+    i, j = np.triu_indices(columns)
+    place[i, j] = place[j, i] = 1 + columns + np.arange(len(i))
+    return centre + mean, moments[place] - jnp.outer(mean, mean)
+
+
+def _no_narrower(covariance: Array, least: Array) -> Array:
+    """The likeliest covariance that exceeds diag(least) in every direction. Adding it would break EM's monotony."""
+    unit = jnp.sqrt(jnp.maximum(least, LEAST_EIGENVALUE * jnp.diag(covariance)))
+    eigenvalues, vectors = jnp.linalg.eigh(covariance / jnp.outer(unit, unit))
+    raised = covariance + (vectors * jnp.maximum(1 - eigenvalues, 0)) @ vectors.T * jnp.outer(unit, unit)
+    return (raised + raised.T) / 2

@@ -1,0 +1,19 @@
+"""Rows that choose their states independently."""
+
+from jax import Array
+from numpyro.distributions import constraints
+
+from vidstate.models.model import Chain, Model
+from vidstate.models.parameters import Values, param, safe_log
+
+
+class Mixture(Model):
+    """Each row comes from state `s` with probability `weights[s]`."""
+
+    weights: Array = param(constraints.simplex, shape=("states",))
+
+    def chain(self, inputs: Array) -> Chain:
+        return Chain(safe_log(self.weights))
+
+    def counts(self, expected: Chain) -> Values:
+        return {"weights": expected.initial}

@@ -1,0 +1,228 @@
+"""Declared parameters. Shapes, counts, checks and neutral values all follow from `param`."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro.distributions import biject_to, constraints
+from numpyro.distributions.constraints import Constraint
+
+Axes = tuple[int | str, ...]
+Values = dict[str, Any]  # arrays by dotted name, such as "emission.mean"
+
+SUM_TOLERANCE = 1e-4  # how far from 1 a row of probabilities may sum
+MAX_CATEGORIES = 4096
+
+
+@dataclass(frozen=True)
+class Spec:
+    constraint: Constraint
+    axes: Axes | None
+    shared: bool
+
+
+def param(constraint: Constraint, *, shape: Axes | None = None, shared: bool = False) -> Any:
+    """Declare a parameter of one state, `None` until given or fitted.
+
+    `shape` lists numbers or names: "columns", "inputs", "categories", or an integer field of the class. By default
+    there is one value for each column, or one for each pair of columns under a matrix constraint. A `shared`
+    parameter has the same value in every state.
+    """
+    return eqx.field(default=None, converter=as_array, metadata={"param": Spec(constraint, shape, shared)})
+
+
+def as_array(value: Any) -> Any:
+    if value is None or isinstance(value, jax.Array):
+        return value
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+        return jnp.asarray(value)
+    return np.array(value, dtype=float)
+
+
+def is_simplex(constraint: Constraint) -> bool:
+    return isinstance(constraint, type(constraints.simplex))
+
+
+def is_real(constraint: Constraint) -> bool:
+    return isinstance(getattr(constraint, "base_constraint", constraint), type(constraints.real))
+
+
+def satisfies(constraint: Constraint, value: Any) -> Any:
+    xp = np if isinstance(value, np.ndarray) else jnp
+    if is_simplex(constraint):
+        return (value >= 0).all() & (abs(value.sum(-1) - 1) < SUM_TOLERANCE).all()
+    if isinstance(constraint, type(constraints.positive_definite)):
+        # Judged as correlations: in mixed units, rounding swamps the small eigenvalues of the matrix itself.
+        variances = xp.diagonal(value, axis1=-2, axis2=-1)
+        scale = xp.sqrt(xp.where(variances > 0, variances, 1))
+        value = xp.nan_to_num(value / scale[..., None] / scale[..., None, :], nan=-1, posinf=-1)
+    return xp.isfinite(value).all() & xp.all(constraint(value))
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The numbers that fix a model's shapes."""
+
+    states: int
+    columns: int
+    inputs: int = 0
+    largest: tuple[float, ...] = ()  # of each column, for counting categories
+
+    def of_columns(self, columns: tuple[int, ...]) -> "Sizes":
+        largest = tuple(self.largest[column] for column in columns) if self.largest else ()
+        return dataclasses.replace(self, columns=len(columns), largest=largest)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A parameter at known sizes."""
+
+    constraint: Constraint
+    stack: tuple[int, ...]  # the leading axes, over states
+    own: tuple[int, ...]  # the axes of one state's value
+    shared: bool = False
+    allowed: np.ndarray | None = None  # the entries that can matter; of probabilities, those that can exceed zero
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stack + self.own
+
+    @property
+    def free(self) -> int:
+        """How many numbers a fit is free to choose."""
+        if self.allowed is not None and is_simplex(self.constraint) and self.allowed.shape == self.shape:
+            return int(np.maximum(self.allowed.sum(-1) - 1, 0).sum())
+        count = math.prod(biject_to(self.constraint).inverse_shape(self.own if self.shared else self.shape))
+        return count if self.allowed is None or self.shared else round(count * self.allowed.mean())
+
+    def neutral(self) -> np.ndarray:
+        """A valid value that favours nothing."""
+        if is_simplex(self.constraint):
+            allowed = np.ones(self.shape) if self.allowed is None or self.stack else self.allowed
+            return allowed / allowed.sum(-1, keepdims=True)
+        if is_real(self.constraint):
+            return np.zeros(self.shape)
+        if isinstance(self.constraint, type(constraints.positive)):
+            return np.ones(self.shape)
+        transform = biject_to(self.constraint)
+        with jax.ensure_compile_time_eval():
+            value = np.asarray(transform(np.zeros(transform.inverse_shape(self.own))), float)
+        return np.broadcast_to(value, self.shape)
+
+
+class Declaration(eqx.Module):
+    """Anything with `param` fields: an emission or a model. It may hold other declarations."""
+
+    def specs(self) -> dict[str, Spec]:
+        """This object's own parameters, without those of its parts."""
+        return {field.name: field.metadata["param"] for field in dataclasses.fields(self) if "param" in field.metadata}
+
+    def all_specs(self) -> dict[str, Spec]:
+        found = self.specs()
+        for prefix, child in self.children():
+            found |= prefixed(prefix, child.all_specs())
+        return found
+
+    def children(self) -> Iterator[tuple[str, "Declaration"]]:
+        for name, value in vars(self).items():
+            if isinstance(value, Declaration):
+                yield name, value
+            elif isinstance(value, tuple):
+                yield from ((f"{name}.{i}", part) for i, part in enumerate(value) if isinstance(part, Declaration))
+
+    def values(self) -> Values:
+        """Every parameter that has a value, those of the parts included."""
+        found = {name: value for name in self.specs() if (value := getattr(self, name)) is not None}
+        for prefix, child in self.children():
+            found |= prefixed(prefix, child.values())
+        return found
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with these fields replaced, by dotted name."""
+        fields = dict(vars(self)) | {name: value for name, value in values.items() if "." not in name}
+        for prefix, child in self.children():
+            if inner := within(prefix, values):
+                name, _, index = prefix.partition(".")
+                if index:
+                    parts = list(fields[name])
+                    parts[int(index)] = child.with_values(inner)
+                fields[name] = tuple(parts) if index else child.with_values(inner)
+        copy = object.__new__(type(self))
+        vars(copy).update(fields)
+        return copy
+
+    def axes(self, name: str) -> Axes:
+        spec = self.specs()[name]
+        return ("columns",) * max(spec.constraint.event_dim, 1) if spec.axes is None else spec.axes
+
+    def own_size(self, axis: str, depth: int) -> int | None:
+        """The length of a named axis in the values already given, which have `depth` leading axes over states."""
+        for name in self.specs():
+            axes, value = self.axes(name), getattr(self, name)
+            if value is not None and axis in axes:
+                if value.ndim == depth + len(axes):
+                    return value.shape[depth + axes.index(axis)]
+                if value.ndim == depth + len(axes) - 1 and axes[0] == "columns":  # one column, its axis left out
+                    return 1 if axis == "columns" else value.shape[depth + axes.index(axis) - 1]
+        return None
+
+    def layout(self, sizes: Sizes, stack: tuple[int, ...]) -> dict[str, Slot]:
+        """Every parameter at these sizes, by dotted name. A declaration with parts adds theirs."""
+        return {
+            name: Slot(
+                spec.constraint,
+                stack,
+                tuple(self._length(axis, sizes, len(stack)) for axis in self.axes(name)),
+                spec.shared,
+            )
+            for name, spec in self.specs().items()
+        }
+
+    def _length(self, axis: int | str, sizes: Sizes, depth: int) -> int:
+        if not isinstance(axis, str):
+            return axis
+        if axis == "inputs" and not sizes.inputs:
+            raise ValueError(f"{type(self).__name__} reads inputs, and none were given")
+        if axis in ("states", "columns", "inputs"):
+            return getattr(sizes, axis)
+        if axis != "categories":
+            return getattr(self, axis)
+        count = getattr(self, axis, None) or self.own_size(axis, depth) or int(max((*sizes.largest, 0))) + 1
+        if count > MAX_CATEGORIES:
+            raise ValueError(f"{count:,} categories (they are numbered from 0) exceed the limit of {MAX_CATEGORIES:,}")
+        return count
+
+
+def prefixed(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}.{name}": value for name, value in named.items()}
+
+
+def within(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
+    return {name[len(prefix) + 1 :]: value for name, value in named.items() if name.startswith(f"{prefix}.")}
+
+
+def safe_log(probabilities: Array) -> Array:
+    """The logarithm, whose gradient at zero is zero and not NaN."""
+    positive = probabilities > 0
+    return jnp.where(positive, jnp.log(jnp.where(positive, probabilities, 1)), -jnp.inf)
+
+
+def safe_logsumexp(terms: Array, axis: int | None = None) -> Array:
+    """Log-sum-exp whose gradient stays finite where every term is -inf."""
+    peak = jax.lax.stop_gradient(terms.max(axis, keepdims=True))
+    peak = jnp.where(jnp.isneginf(peak), 0, peak)
+    return safe_log(jnp.exp(terms - peak).sum(axis)) + peak.squeeze(axis)
+
+
+def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if value > most:
+        raise ValueError(f"{name} {value:,} exceeds the limit of {most:,}")

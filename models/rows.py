@@ -1,0 +1,76 @@
+"""What an emission is shown: observed rows, and what is known before each is seen."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+
+class Given(NamedTuple):
+    """What a conditional emission may read about one row."""
+
+    time: Array  # the row's number within its sequence, from 0
+    previous: Array  # (lags, columns), the latest row first
+    inputs: Array  # (inputs,)
+
+
+class Gaps(NamedTuple):
+    """Which cells are observed, grouped so that work on a pattern is done once."""
+
+    patterns: Array  # (patterns, columns), true where observed
+    of_row: Array | None  # each row's pattern; None if every row has its own
+
+
+class Ranges(NamedTuple):
+    """Each column's units, measured on the data being fitted."""
+
+    centre: Array
+    spread: Array
+    resolution: Array  # the least standard deviation that the data can support
+
+
+class Rows(eqx.Module):
+    x: Array  # (rows, columns), NaN where missing
+    given: Given  # with a leading axis over rows
+    gaps: Gaps | None = None  # None if no row is partly observed
+    ranges: Ranges | None = None  # only while fitting
+    features: Any = None  # whatever `AnyEmission.prepare` worked out ahead
+    # True if no cell lies so far from the centre that sums of squares lose their precision.
+    compact: bool = eqx.field(default=False, static=True)
+
+    @staticmethod
+    def of(x: Array) -> "Rows":
+        """Complete rows with nothing given."""
+        count, columns = x.shape
+        return Rows(x, Given(jnp.zeros(count), jnp.zeros((count, 0, columns)), jnp.zeros((count, 0))))
+
+    @property
+    def observed(self) -> Array:
+        return ~jnp.isnan(self.x)
+
+    @property
+    def units(self) -> Ranges:
+        assert self.ranges is not None, "ranges are measured for every fit"
+        return self.ranges
+
+    def replace(self, **changes: Any) -> "Rows":
+        return dataclasses.replace(self, **changes)
+
+    def of_columns(self, columns: tuple[int, ...]) -> "Rows":
+        index = np.array(columns)
+        return self.replace(
+            x=self.x[:, index],
+            given=self.given._replace(previous=self.given.previous[..., index]),
+            gaps=self.gaps and self.gaps._replace(patterns=self.gaps.patterns[:, index]),
+            ranges=jax.tree.map(lambda values: values[index], self.ranges),
+            features=None,
+        )
+
+    def take(self, index: Any) -> "Rows":
+        x = self.x[index]
+        given = jax.tree.map(lambda values: values[index], self.given)
+        return self.replace(x=x, given=given, gaps=self.gaps and Gaps(x == x, None), features=None)

@@ -1,0 +1,71 @@
+"""A chain whose visits have explicit durations."""
+
+import dataclasses
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.models.counts import NegativeBinomial
+from vidstate.models.emission import Emission
+from vidstate.models.hmm import MAX_AGES
+from vidstate.models.markov import Markov
+from vidstate.models.model import Chain
+from vidstate.models.parameters import Sizes, Slot, Values, prefixed, require_whole, safe_log
+from vidstate.models.rows import Ranges, Rows
+
+TAIL = 32  # durations are summed out to this many horizons
+NEVER = -1e4  # stands for log 0 among durations, where differences of -inf would be NaN
+
+
+class SemiMarkov(Markov):
+    """A visit lasts 1 + n rows, with n drawn from `durations`, any emission for one column of counts.
+
+    `transitions` gives the next state, so its diagonal is zero, except for a state with no way out, which lasts for
+    ever. Durations are exact up to `horizon` rows; longer ones have a geometric tail with the right mass and mean.
+    """
+
+    durations: Emission = eqx.field(default_factory=NegativeBinomial, kw_only=True)
+    horizon: int = eqx.field(default=64, static=True, kw_only=True)
+
+    def __check_init__(self) -> None:
+        require_whole("horizon", self.horizon, 2, MAX_AGES)
+
+    def chain(self, inputs: Array) -> Chain:
+        lengths = Rows.of(jnp.arange(TAIL * self.horizon, dtype=float)[:, None])
+        ends_here = jnp.maximum(self.durations.log_densities(lengths).T, NEVER)
+        survives = jax.lax.cumlogsumexp(ends_here, axis=1, reverse=True)
+        last = self.horizon - 1
+        rows_left = jax.nn.logsumexp(survives[:, last:], axis=1)  # expected, from the last age on
+        rows_after = jax.nn.logsumexp(survives[:, last + 1 :], axis=1)
+        stay = jnp.column_stack([survives[:, 1 : last + 1] - survives[:, :last], rows_after - rows_left])
+        leave = jnp.column_stack([ends_here[:, :last] - survives[:, :last], survives[:, last] - rows_left])
+        for_ever = jnp.diag(self.transitions)[:, None] > 0
+        return Chain(
+            safe_log(self.initial),
+            moves=jnp.where(for_ever, -jnp.inf, safe_log(self.transitions)),
+            stay=jnp.where(for_ever, 0.0, stay),
+            leave=jnp.where(for_ever, -jnp.inf, leave),
+        )
+
+    def counts(self, expected: Chain) -> Values:
+        return {"initial": expected.initial, "transitions": expected.moves}
+
+    def calibrate(self, inputs: np.ndarray) -> "SemiMarkov":
+        middling = Ranges(*np.full((3, 1), self.horizon / 4))
+        order = len(self.transitions)
+        guess = {name: np.stack([value] * order) for name, value in (self.durations.guess(middling) or {}).items()}
+        return self.with_values(prefixed("durations", guess))
+
+    def slots(self, sizes: Sizes) -> dict[str, Slot]:
+        slots = super().slots(sizes)
+        stays = np.eye(sizes.states, dtype=bool)
+        exits = self.routes(sizes.states)[1] & ~stays
+        ends = exits.any(1)
+        slots["transitions"] = dataclasses.replace(slots["transitions"], allowed=np.where(ends[:, None], exits, stays))
+        one_column = Sizes(sizes.states, 1, largest=(self.horizon - 1,))
+        for name, slot in self.durations.layout(one_column, (sizes.states,)).items():
+            slots[f"durations.{name}"] = dataclasses.replace(slot, allowed=ends.reshape(-1, *[1] * len(slot.own)))
+        return slots
