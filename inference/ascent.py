@@ -1,0 +1,122 @@
+"""The M-step where there is no formula: L-BFGS in unconstrained space, scaled so that units do not matter."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from numpyro.distributions import biject_to
+
+from vidstate.models.parameters import Spec, Values, is_real, is_simplex
+
+PROBES = 8  # random projections from which the scores' sizes are estimated
+MEMORY = 6  # steps from which L-BFGS learns the curvature
+LEAST_GAIN = 1e-7  # nats: a step that promises less is not tried
+LONGEST_STEP = 2.0  # in a logarithm or logit, whose gradient vanishes if it overshoots
+
+
+class Objective(NamedTuple):
+    """The weighted sum of log-probabilities that an M-step raises, as a function of some parameters."""
+
+    terms: Callable[[Values], Any]  # log-probabilities
+    weights: Any  # their expected counts, in the same shapes
+    log_prior: Callable[[Values], Array]
+    penalty: Callable[[Any], Array] = lambda terms: jnp.zeros(())
+
+    def __call__(self, values: Values) -> Array:
+        terms = self.terms(values)
+        return weighted_sum(terms, self.weights) - self.penalty(terms) + self.log_prior(values)
+
+
+def weighted_sum(terms: Any, weights: Any) -> Array:
+    """Σ weight × term, in which 0 × -inf is 0."""
+    products = jax.tree.map(lambda term, weight: (weight * jnp.where(weight > 0, term, 0)).sum(), terms, weights)
+    return jnp.array(jax.tree.leaves(products)).sum()
+
+
+def no_step(values: Values, specs: dict[str, Spec]) -> Values:
+    """Zero in the unconstrained coordinates of `moved`."""
+
+    def zeros(value: Array, spec: Spec) -> Array:
+        shape = value.shape if is_simplex(spec.constraint) else biject_to(spec.constraint).inverse_shape(value.shape)
+        return jnp.zeros((1, *shape[1:]) if spec.shared else shape)
+
+    return {name: zeros(value, specs[name]) for name, value in values.items()}
+
+
+def moved(values: Values, specs: dict[str, Spec], steps: Values) -> Values:
+    """Parameters after a step in unconstrained space. Probabilities of zero stay zero."""
+
+    def move(value: Array, spec: Spec, step: Array) -> Array:
+        if is_simplex(spec.constraint):
+            scaled = value * jnp.exp(step)
+            return scaled / scaled.sum(-1, keepdims=True)
+        transform = biject_to(spec.constraint)
+        return transform(transform.inv(value) + step)
+
+    return {name: move(value, specs[name], steps[name]) for name, value in values.items()}
+
+
+def information(objective: Objective, values: Values, specs: dict[str, Spec]) -> Values:
+    """For each unconstrained coordinate, the weighted sum of squared scores plus the prior's curvature."""
+    origin = no_step(values, specs)
+    _, pull_back = jax.vjp(lambda steps: objective.terms(moved(values, specs, steps)), origin)
+
+    def add_probe(probe: Array, total: Values) -> Values:
+        (scores,) = pull_back(jax.tree.map(lambda w: jnp.sqrt(w) * _noise(w.shape, probe), objective.weights))
+        return jax.tree.map(lambda total, score: total + score**2 / PROBES, total, scores)
+
+    prior_slope = jax.grad(lambda steps: objective.log_prior(moved(values, specs, steps)))
+    _, curvature = jax.jvp(prior_slope, (origin,), (jax.tree.map(jnp.ones_like, origin),))
+    return jax.lax.fori_loop(0, PROBES, add_probe, jax.tree.map(jnp.abs, curvature))
+
+
+class _Search(NamedTuple):
+    tries: Array
+    best: Array  # the objective at `position`
+    position: Array
+    step: Array
+    promise: Array  # the gain that the slope predicts for `step`
+    memory: Any
+
+
+def ascend(objective: Objective, values: Values, specs: dict[str, Spec], tries: Array) -> Values:
+    """Climb for at most `tries` evaluations. Only steps that gain are kept, so EM stays monotone."""
+    curvature, unravel = ravel_pytree(information(objective, values, specs))
+    bounded = {name: not is_real(spec.constraint) and spec.constraint.event_dim < 2 for name, spec in specs.items()}
+    is_bounded, _ = ravel_pytree({name: jnp.full(z.shape, bounded[name]) for name, z in no_step(values, specs).items()})
+    unit = jnp.where(curvature > 0, curvature**-0.5, 0)
+    unit = jnp.where(is_bounded, jnp.minimum(unit, 1), unit)
+    lbfgs = optax.scale_by_lbfgs(memory_size=MEMORY, scale_init_precond=False)
+
+    def at(position: Array) -> Values:
+        return moved(values, specs, unravel(position * unit))
+
+    def attempt(search: _Search) -> _Search:
+        position = search.position + search.step
+        value, slope = jax.value_and_grad(lambda position: objective(at(position)))(position)
+        slope = jnp.where(jnp.isfinite(slope), slope, 0)
+        descent, memory = lbfgs.update(-slope, search.memory, position)
+        step = jnp.where(-descent @ slope > 0, -descent, slope)
+        step /= jnp.maximum(1, abs(step * unit * is_bounded).max() / LONGEST_STEP)
+        taken = _Search(search.tries + 1, value, position, step, step @ slope, memory)
+        shortened = search._replace(tries=search.tries + 1, step=search.step / 4, promise=search.promise / 4)
+        gained = jnp.isfinite(value) & (value > search.best)
+        return jax.tree.map(lambda a, b: jnp.where(gained, a, b), taken, shortened)
+
+    origin = jnp.zeros_like(unit)
+    start = _Search(jnp.array(0), jnp.array(-jnp.inf), origin, origin, jnp.array(5 * LEAST_GAIN), lbfgs.init(origin))
+    end = jax.lax.while_loop(lambda search: (search.tries < tries) & (search.promise > LEAST_GAIN), attempt, start)
+    return jax.tree.map(lambda new, old: jnp.where(end.position.any(), new, old), at(end.position), values)
+
+
+def _noise(shape: tuple[int, ...], probe: Array) -> Array:
+    """Uniform noise of unit variance from an integer hash, which costs far less than a random generator."""
+    bits = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape) * PROBES + probe.astype(jnp.uint32) + 1
+    for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):
+        bits = (bits ^ (bits >> 15)) * jnp.uint32(multiplier)
+    return (bits / 2.0**32 - 0.5).astype(float) * 12**0.5

@@ -1,0 +1,87 @@
+"""Data as the kernels see it: sequences end to end, padded to one of a few lengths so that compilations are shared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.inference.data import Data
+from vidstate.inference.runtime import is_traced
+from vidstate.models.rows import Gaps, Given, Rows
+
+SHORTEST = 128
+COARSE_UP_TO = 2048  # rows are cheaper than a compilation up to here, so lengths just double
+
+
+class Batch(eqx.Module):
+    rows: Rows
+    live: Array  # false on padding, each row of which is an empty sequence
+    ends: Array  # true on the last row of each real sequence
+    labels: Array | None
+
+    @property
+    def starts(self) -> Array:
+        return self.rows.given.time == 0
+
+    @property
+    def inputs(self) -> Array:
+        return self.rows.given.inputs
+
+
+def bucket(length: int) -> int:
+    """The padded length: beyond short data, at most an eighth more."""
+    power = 1 << (max(length, SHORTEST) - 1).bit_length()
+    step = power if length <= COARSE_UP_TO else power // 16
+    return -(-length // step) * step
+
+
+def pack(data: Data, lags: int) -> Batch:
+    if is_traced(data.x, data.inputs, data.labels):
+        return _packed(data, lags, len(data.x), Gaps(~jnp.isnan(data.x), None))
+    return pack_alike([data], lags)[0]
+
+
+def pack_alike(datasets: Sequence[Data], lags: int) -> list[Batch]:
+    """Batches of one shape, which can be stacked."""
+    length = bucket(max(len(data.x) for data in datasets))
+    observed = [_padded(~np.isnan(data.x), length, False) for data in datasets]
+    if all((seen.all(1) == seen.any(1)).all() for seen in observed):
+        return [_packed(data, lags, length, None) for data in datasets]
+    gaps = [_patterns(seen) for seen in observed]
+    count = 1 << (max(len(patterns) for patterns, _ in gaps) - 1).bit_length()
+    return [
+        _packed(data, lags, length, Gaps(_padded(patterns, count, False), index))
+        for data, (patterns, index) in zip(datasets, gaps, strict=True)
+    ]
+
+
+def _patterns(observed: np.ndarray) -> tuple[Any, Any]:
+    packed = np.ascontiguousarray(np.packbits(observed, axis=1))
+    _, first, index = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    return observed[first], index
+
+
+def _packed(data: Data, lags: int, length: int, gaps: Gaps | None) -> Batch:
+    xp = jnp if is_traced(data.x) else np
+    x, time = _padded(data.x, length, np.nan), _padded(data.time, length, 0)
+    back = np.arange(1, lags + 1)
+    previous = xp.where((time[:, None] >= back)[..., None], x[np.maximum(np.arange(length)[:, None] - back, 0)], np.nan)
+    # Padding repeats real inputs: zeros could lie so far from them that densities overflow.
+    inputs = data.inputs[np.minimum(np.arange(length), len(data.x) - 1)]
+    ends: Any = np.zeros(length, bool)
+    ends[np.cumsum(data.lengths) - 1] = True
+    return Batch(
+        Rows(x, Given(time.astype(float), previous, inputs), gaps),
+        live=_padded(np.ones(len(data.x), bool), length, False),
+        ends=ends,
+        labels=None if data.labels is None else _padded(data.labels, length, -1),
+    )
+
+
+def _padded(values: Any, length: int, fill: Any) -> Any:
+    if len(values) == length:
+        return values
+    return np.concatenate([values, np.full((length - len(values), *values.shape[1:]), fill, values.dtype)])
