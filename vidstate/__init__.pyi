@@ -13,7 +13,6 @@ from .inference.queries import sample_paths as sample_paths
 from .inference.residuals import residuals as residuals
 from .inference.result import Fit as Fit
 from .inference.sample import sample as sample
-from .inference.sweep import sweep as sweep
 from .models.conditional import ConditionalEmission as ConditionalEmission
 from .models.counts import Multinomial as Multinomial
 from .models.counts import NegativeBinomial as NegativeBinomial
@@ -47,3 +46,5 @@ from .models.topology import ergodic as ergodic
 from .models.topology import left_to_right as left_to_right
 from .storage import load as load
 from .storage import save as save
+from .sweeps import Sweep as Sweep
+from .sweeps import sweep as sweep

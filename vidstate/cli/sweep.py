@@ -1,0 +1,86 @@
+"""`vidstate sweep`: compare models and orders on a table."""
+
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vidstate.cli.terminal import progress, say
+from vidstate.files import prepare_folder, write_text
+from vidstate.model_names import EMISSIONS, STRUCTURES, named_model
+
+MODEL_HELP = (
+    f"EMISSION or EMISSION:STRUCTURE; give several to compare them. Emissions: {', '.join(EMISSIONS)}. "
+    f"Structures: {', '.join(STRUCTURES)}. [default: gaussian:hmm]"
+)
+COLUMNS_HELP = "The columns to model, separated by commas. [default: all numbers but times and indexes]"
+HELD_OUT_HELP = "Also fit without this share of the rows, such as 0.2, and score them."
+
+
+def sweep(
+    table: Annotated[Path, typer.Argument(help="A CSV or the like; - is standard input.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    model: Annotated[list[str] | None, typer.Option("--model", "-m", metavar="NAMES", help=MODEL_HELP)] = None,
+    columns: Annotated[list[str] | None, typer.Option("--columns", "-c", metavar="NAMES", help=COLUMNS_HELP)] = None,
+    orders: Annotated[str, typer.Option(help="The numbers of states to try, such as 1-8 or 2,4,8.")] = "1-8",
+    held_out: Annotated[float | None, typer.Option(help=HELD_OUT_HELP)] = None,
+    restarts: Annotated[int | None, typer.Option(help="Starts for each fit.")] = None,
+    max_iterations: Annotated[int | None, typer.Option(help="The most iterations of EM for each start.")] = None,
+    seed: Annotated[int, typer.Option(help="The seed of the starts.")] = 0,
+) -> None:
+    """Compare orders and models by BIC on a numeric table.
+
+    Writes report.html, bic.csv and the best model as model.vidstate.
+    """
+    import vidstate as vs
+    from vidstate.observations import choose_observations
+    from vidstate.reports.sweep import report
+    from vidstate.video.tables import read_table
+
+    variants = {name: named_model(name) for name in _listed(model or ["gaussian"])}
+    tried = _parse_orders(orders)
+    read = read_table(table)
+    observations = choose_observations(read, list(_listed(columns or [], whole=read.columns)))
+    prepare_folder(output)
+    for note in observations.notes:
+        say(note)
+    limits = {"restarts": restarts, "max_iterations": max_iterations}
+    with progress() as bar, observations.locating_errors():
+        task = bar.add_task("Fitting", total=None)
+        result = vs.sweep(
+            variants,
+            observations.frame,
+            tried,
+            seed=seed,
+            held_out=held_out,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+            **{name: limit for name, limit in limits.items() if limit is not None},
+        )
+    result.save(output / "bic.csv")
+    vs.save(result.best.model, output / "model.vidstate")
+    write_text(output / "report.html", report(result, Path(observations.source).name, observations.notes))
+    print(result)
+    say(f"Report: {output / 'report.html'}")
+
+
+def _listed(values: list[str], whole: Container[str] = ()) -> Iterator[str]:
+    """The items of a repeated option, split at commas, except for those in `whole`: a column's name may have one."""
+    for value in values:
+        yield from [value] if value in whole else (item.strip() for item in value.split(",") if item.strip())
+
+
+def _parse_orders(text: str) -> list[int]:
+    from vidstate.models.model import MAX_STATES
+
+    orders: set[int] = set()
+    for part in text.split(","):
+        span = re.fullmatch(r"\s*(\d+)\s*(?:(?:-|–|\.\.)\s*(\d+)\s*)?", part)
+        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
+        if not 1 <= first <= last:
+            raise ValueError(f"--orders takes numbers from 1 and rising ranges, such as 1-8 or 2,4,8, not `{text}`")
+        if last > MAX_STATES:
+            raise ValueError(f"order {last:,} is above the limit of {MAX_STATES:,} states")
+        orders.update(range(first, last + 1))
+    return sorted(orders)
