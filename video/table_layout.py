@@ -20,7 +20,7 @@ SAMPLE_ROWS = 12  # enough to outvote a few faulty rows
 DATE_OR_TIME = re.compile(
     r"(?:[a-z]{3,9},? ){0,2}(?:\d+[-/.:]\d|\d\d?[ -][a-z]{3}|\d\d?,? \d|\d{8}t)(?:[\w +\-/.:]|, )*", re.I
 )
-UNIT = re.compile(r"[(\[].*[)\]]|[kcmµn]?(?:[mgsva]|hz|pa)(?:/\w+)?|°.?|%|px|deg|rad|sec|min|h|counts?|units?", re.I)
+UNIT = re.compile(r"[(\[].*[)\]]|[kcmµn]?(?:[mgsva]|hz|pa)(?:/\w+)?|°.?|[%-]|px|deg|rad|sec|min|h|counts?|units?", re.I)
 
 
 class Row(NamedTuple):
@@ -113,8 +113,10 @@ class _Reading:
 
     def _header_merit(self, row: Row) -> tuple[bool, bool, bool, int, int]:
         """A header spans the table, and has more distinct names than a title, a row of groups or a row of units."""
-        names = {cell for cell in map(str.strip, row.cells) if cell and not UNIT.fullmatch(cell)}
-        return self._fits(row.cells), _is_wordy(row), any(map(time_kind, row.cells)), len(names), row.line
+        names = {cell.strip() for cell in row.cells} - {""}
+        are_units = 2 * sum(bool(UNIT.fullmatch(name)) for name in names) > len(names)
+        has_time = any(map(time_kind, names))
+        return self._fits(row.cells), _is_wordy(row), has_time, 0 if are_units else len(names), row.line
 
     def _gives_units(self, row: Row) -> bool:
         return len(row.cells) == self.width and _is_wordy(row) and (self._has_names(row) or "-" in row.cells)

@@ -86,6 +86,8 @@ def test_missing_cells(tmp_path, cell, row):
         ("x;y\n1\u00a0200;1,234\n", ("x", "y"), [[1200, 1.234]]),
         ("x,y\nTRUE,１２\nfalse,1E-3\n", ("x", "y"), [[1, 12], [0, 0.001]]),
         ("time,1,2\n0,5,6\n1,7,8\n", ("time", "1", "2"), [[0, 5, 6], [1, 7, 8]]),
+        ("Site,North\nyear,count\n1900,13\n", ("year", "count"), [[1900, 13]]),
+        ("depth,load\nmm,kg\n1,2\n", ("depth", "load"), [[1, 2]]),
         ("0,1\n0.5,6\n", ("0", "1"), [[0.5, 6]]),
         (",0,1\n0,5,6\n", ("column 1", "0", "1"), [[0, 5, 6]]),
         ("4,\n5,6\n", ("column 1", "column 2"), [[4, np.nan], [5, 6]]),

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from vidstate.criteria import cautions, criteria, label, runner_up, shown_rows
 from vidstate.inference.sweep import Comparison
 from vidstate.reports.decoded import POINTS, Decoded, printable
-from vidstate.reports.page import colour, embed, figure, render
+from vidstate.reports.page import PALETTE, colour, embed, figure, render
 
 CLOSE_UP_ROWS = 500
 MAX_LISTED_STATES = 20  # the transitions of more are a picture, not a table
@@ -31,6 +32,7 @@ def report(comparison: Comparison, title: str = "Orders compared by BIC", notes:
         notes=notes,
         runner_up=runner_up(comparison),
         decoded=decoded,
+        colours=len(PALETTE),
         overview=decoded.draw(range(length)),
         close_up=decoded.draw(decoded.busiest(CLOSE_UP_ROWS)) if length > POINTS else None,
         transitions=transitions,
@@ -85,6 +87,6 @@ def _draw_criterion(axes: Axes, table: pd.DataFrame) -> None:
 def _draw_transitions(transitions: np.ndarray) -> str:
     with figure(7, 6) as drawing:
         axes = drawing.subplots()
-        drawing.colorbar(axes.imshow(transitions, cmap="Blues", vmin=0, vmax=1), label="probability")
+        drawing.colorbar(axes.imshow(transitions, cmap="Blues", norm=PowerNorm(0.5, 0, 1)), label="probability")
         axes.set(xlabel="to state", ylabel="from state")
         return embed(drawing)
