@@ -27,9 +27,11 @@ class Objective(NamedTuple):
     log_prior: Callable[[Values], Array]
     penalty: Callable[[Any], Array] = lambda terms: jnp.zeros(())
 
-    def __call__(self, values: Values) -> Array:
+    def __call__(self, values: Values) -> tuple[Array, Array]:
+        """What to climb, and the same without the penalty, which must not fall."""
         terms = self.terms(values)
-        return weighted_sum(terms, self.weights) - self.penalty(terms) + self.log_prior(values)
+        plain = weighted_sum(terms, self.weights) + self.log_prior(values)
+        return plain - self.penalty(terms), plain
 
 
 def weighted_sum(terms: Any, weights: Any) -> Array:
@@ -78,6 +80,7 @@ def information(objective: Objective, values: Values, specs: dict[str, Spec]) ->
 class _Search(NamedTuple):
     tries: Array
     best: Array  # the objective at `position`
+    floor: Array  # the objective without its penalty, where the search began
     position: Array
     step: Array
     promise: Array  # the gain that the slope predicts for `step`
@@ -98,18 +101,19 @@ def ascend(objective: Objective, values: Values, specs: dict[str, Spec], tries: 
 
     def attempt(search: _Search) -> _Search:
         position = search.position + search.step
-        value, slope = jax.value_and_grad(lambda position: objective(at(position)))(position)
+        (value, plain), slope = jax.value_and_grad(lambda position: objective(at(position)), has_aux=True)(position)
+        floor = jnp.where(search.tries == 0, plain, search.floor)
         slope = jnp.where(jnp.isfinite(slope), slope, 0)
         descent, memory = lbfgs.update(-slope, search.memory, position)
         step = jnp.where(-descent @ slope > 0, -descent, slope)
         step /= jnp.maximum(1, abs(step * unit * is_bounded).max() / LONGEST_STEP)
-        taken = _Search(search.tries + 1, value, position, step, step @ slope, memory)
+        taken = _Search(search.tries + 1, value, floor, position, step, step @ slope, memory)
         shortened = search._replace(tries=search.tries + 1, step=search.step / 4, promise=search.promise / 4)
-        gained = jnp.isfinite(value) & (value > search.best)
+        gained = jnp.isfinite(value) & (value > search.best) & (plain >= floor)
         return jax.tree.map(lambda a, b: jnp.where(gained, a, b), taken, shortened)
 
-    origin = jnp.zeros_like(unit)
-    start = _Search(jnp.array(0), jnp.array(-jnp.inf), origin, origin, jnp.array(5 * LEAST_GAIN), lbfgs.init(origin))
+    origin, lowest = jnp.zeros_like(unit), jnp.array(-jnp.inf)
+    start = _Search(jnp.array(0), lowest, lowest, origin, origin, jnp.array(5 * LEAST_GAIN), lbfgs.init(origin))
     end = jax.lax.while_loop(lambda search: (search.tries < tries) & (search.promise > LEAST_GAIN), attempt, start)
     return jax.tree.map(lambda new, old: jnp.where(end.position.any(), new, old), at(end.position), values)
 

@@ -62,16 +62,18 @@ def expected_density(
     def terms(values: Values) -> Array:
         return emission.with_values(values).cell_densities(rows)
 
-    ceilings = rows.observed * -(jnp.log(rows.units.resolution) + LOG_TWO_PI / 2 + 1)
-    observed = rows.observed
-    if jax.eval_shape(terms, {}).shape[2] < rows.x.shape[1]:
-        ceilings, observed = ceilings.sum(1, keepdims=True), observed.any(1, keepdims=True)
-    cell_weights = weights[..., None] * observed[:, None]
+    joint = jax.eval_shape(terms, {}).shape[2] < rows.x.shape[1]
+    cell_weights = weights[..., None] * (rows.observed.any(1, keepdims=True) if joint else rows.observed)[:, None]
 
     def penalty(cells: Array) -> Array:
-        counted = (cell_weights > 0) & (cells != 0)  # a row that the distribution cannot score has a density of 1
-        excess = (cell_weights * jnp.where(counted, cells - ceilings[:, None], 0)).sum(0)
-        return (jax.nn.relu(excess) ** 2 / (2 * cell_weights.sum(0) + 1e-100)).sum()
+        counted = jnp.where(cells != 0, cell_weights, 0)  # a row that the distribution cannot score has a density of 1
+        mass = counted.sum(0)
+        exact = sum(value[0].size for value in emission.values().values()) / rows.x.shape[1] - 1
+        least = rows.units.least_scale(mass, exact, emission.sharpest)
+        ceiling = -(jnp.log(least) + LOG_TWO_PI / 2 + 1)  # the penalty balances the gain one nat above this
+        total = (counted * jnp.where(counted > 0, cells, 0)).sum(0)
+        excess = total - mass * (ceiling.sum(1, keepdims=True) if joint else ceiling)
+        return (jax.nn.relu(excess) ** 2 / (2 * mass + 1e-100)).sum()
 
     discrete = eqx.filter_eval_shape(
         lambda state, given: state.at(given).support.is_discrete, emission.state(0), _first_given(rows)

@@ -71,14 +71,14 @@ def _likeliest(emission: SimpleEmission, rows: Rows, weights: Array) -> Values:
     def score(combination: Array) -> Array:
         # Rows outside the support count heavily but finitely, so that the rest still decide.
         finite = objective._replace(terms=lambda values: jnp.fmax(objective.terms(values), -1e100))
-        return jnp.nan_to_num(finite(values(combination)), nan=-jnp.inf, posinf=-jnp.inf)
+        return jnp.nan_to_num(finite(values(combination))[0], nan=-jnp.inf, posinf=-jnp.inf)
 
     return values(jnp.asarray(combinations)[jax.lax.map(score, combinations).argmax()])
 
 
 def _candidates(emission: SimpleEmission, name: str, ranges: Ranges) -> Array:
     neutral, constraint, axes = getattr(emission, name), emission.specs()[name].constraint, emission.axes(name)
-    centre, spread, _ = ranges
+    centre, spread = ranges.centre, ranges.spread
     options = [neutral]
     for size in (centre, spread, 1 / spread, spread**2, jnp.log(abs(centre))):
         if axes == ("columns", "columns"):

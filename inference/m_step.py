@@ -120,7 +120,7 @@ def _estimate(emission: SimpleEmission, rows: Rows, weights: Array) -> Values:
 
 
 def _better(objective: Objective, new: Values, old: Values) -> Values:
-    gained = objective(new) > objective(old)
+    gained = (jnp.array(objective(new)) > jnp.array(objective(old))).all()
     return jax.tree.map(lambda new, old: jnp.where(gained, new, old), new, old)
 
 

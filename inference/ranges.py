@@ -7,7 +7,8 @@ from vidstate.models.rows import Ranges
 
 SAMPLE = 512  # rows from which the centre and the resolution are taken
 RUN = 10  # distinct values that make the tightest believable cluster
-COMPACT = 1e5  # in resolutions from the centre: squares of more keep fewer than six digits of a variance
+UNIFORM_WIDTH = 12**0.5  # in standard deviations
+COMPACT = 3e4  # in resolutions from the centre: beyond it, sums of squares lose the variance of a narrow state
 
 
 def measure(data: Data) -> tuple[Ranges, bool]:
@@ -20,22 +21,20 @@ def measure(data: Data) -> tuple[Ranges, bool]:
         sample = np.sort(column[np.random.default_rng(0).choice(len(column), min(len(column), SAMPLE), replace=False)])
         centre, low, high = sample[len(sample) // 2], column.min(), column.max()
         if low == high:
-            spread = resolution = 1e-3 * (abs(centre) or 1)
+            spread = resolution = grain = 1e-3 * (abs(centre) or 1)
         else:
             spread = (column - centre).std()
-            resolution = min(_resolution(sample, low, high), spread / 10)
-        ranges.append((centre, spread, resolution))
+            resolution, grain = np.minimum(_closeness(sample, low, high), spread / 10)
+        ranges.append((centre, spread, resolution, grain))
         compact &= bool(max(high - centre, centre - low) <= COMPACT * resolution)
     return Ranges(*np.array(ranges).T), compact
 
 
-def _resolution(sample: np.ndarray, low: float, high: float) -> float:
-    """A floor on standard deviations from the closest run of values, which outliers and distant clusters leave alone.
-
-    Where values repeat they were rounded, and the floor is that rounding's error.
-    """
+def _closeness(sample: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """The resolution and the grain. Both come from the closest values, so outliers and far clusters leave them alone."""
     distinct = np.unique(np.concatenate([[low], sample, [high]]))
     run = min(RUN, max(1, (len(distinct) - 1) // 4))
     span = (distinct[run:] - distinct[:-run]).min()
-    rounded = len(distinct) < len(sample)
-    return span / (run if rounded else 2) / np.sqrt(12)
+    if len(distinct) < len(sample):  # values repeat, so they were rounded
+        return span / run / UNIFORM_WIDTH, np.diff(distinct).min() / UNIFORM_WIDTH
+    return span / 2 / UNIFORM_WIDTH, 0.0

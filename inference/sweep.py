@@ -4,6 +4,7 @@ import dataclasses
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from vidstate.inference.runtime import Seed, seed_words
 from vidstate.models.markov import Markov
 from vidstate.models.model import MAX_STATES, Model
 from vidstate.models.parameters import require_whole
+
+Scorer = Callable[[Fit, int | None], float | None]  # a held-out likelihood, from a fit and its padded width
 
 SMALL_ROWS, SMALL_ORDER = 2048, 16  # within both, padding to the largest order costs less than compiling again
 
@@ -69,17 +72,15 @@ def sweep(
     for fitter in fitters.values():
         for order in orders:
             fitter.plan(order)
-    scorers = {name: _held_out_scorer(fitter, held_out, held_out_inputs) for name, fitter in fitters.items()}
+    scorers = _held_out(held_out, held_out_inputs, fitters)
     fits: list[Fit] = []
     for name, fitter in fitters.items():
         for order in orders:
+            # A prior may have a value for each state, and would count the padding.
             width = None if fitter.model.priors else _width(order, max(orders), len(read.x))
             (fit,) = fitter.fit(order, width)
-            fits.append(
-                dataclasses.replace(
-                    fit, name=fit.name if name is None else str(name), held_out=scorers[name](fit, width)
-                )
-            )
+            label = fit.name if name is None else str(name)
+            fits.append(dataclasses.replace(fit, name=label, held_out=scorers[name](fit, width)))
             if progress:
                 progress(len(fits), len(fitters) * len(orders))
     return Comparison(tuple(fits), data, inputs, labels)
@@ -105,31 +106,34 @@ def _width(order: int, largest: int, rows: int) -> int:
     return min(largest, -(-order // step) * step)
 
 
-def _held_out_scorer(fitter: Fitter, held_out: Any, inputs: Any) -> Callable[[Fit, int | None], float | None]:
+def _held_out(held_out: Any, inputs: Any, fitters: Mapping[Any, Fitter]) -> dict[Any, Scorer]:
     if held_out is None:
-        return lambda fit, width: None
+        return dict.fromkeys(fitters, lambda fit, width: None)
     if not isinstance(held_out, numbers.Real):
         other = read_data(held_out, inputs)
-        return lambda fit, width: score(fit.model, other)
-    (whole,) = fitter.datasets
-    part = _without_share(whole, float(held_out), fitter)
-    refitter = Fitter(fitter.model, [part], fitter.options, sized_by=[whole])
+        return dict.fromkeys(fitters, lambda fit, width: float(score(fit.model, other)))
+    first = next(iter(fitters.values()))
+    (whole,) = first.datasets
+    in_time = any(isinstance(each.model, Markov) or each.model.emission.reach() for each in fitters.values())
+    part = _without_share(whole, float(held_out), in_time, first.options.seed)
 
-    def given_the_rest(fit: Fit, width: int | None) -> float:
+    def given_the_rest(refitter: Fitter, fit: Fit, width: int | None) -> float:
         (refit,) = refitter.fit(fit.order, width)
-        return score(refit.model, whole) - refit.log_likelihood
+        return float(score(refit.model, whole)) - refit.log_likelihood
 
-    return given_the_rest
+    return {
+        name: partial(given_the_rest, Fitter(fitter.model, [part], fitter.options, sized_by=[whole]))
+        for name, fitter in fitters.items()
+    }
 
 
-def _without_share(data: Data, share: float, fitter: Fitter) -> Data:
-    """The data with the end of each sequence marked as missing, or random rows if their order means nothing."""
+def _without_share(data: Data, share: float, in_time: bool, seed: Seed) -> Data:
+    """The data with the end of each sequence marked as missing, or random rows if no variant heeds their order."""
     if not 0 < share < 1:
         raise ValueError(f"held_out must be data, or a share between 0 and 1, not {share!r}")
-    model = fitter.model
-    if not isinstance(model, Markov) and not model.emission.reach():
-        hidden = np.random.default_rng(seed_words(fitter.options.seed)).permutation(len(data.x)) < share * len(data.x)
-    else:
+    if in_time:
         hidden = data.time >= (1 - share) * np.repeat(data.lengths, data.lengths)
+    else:
+        hidden = np.random.default_rng(seed_words(seed)).permutation(len(data.x)) < share * len(data.x)
     labels = None if data.labels is None else np.where(hidden, -1, data.labels)
     return dataclasses.replace(data, x=np.where(hidden[:, None], np.nan, data.x), labels=labels)

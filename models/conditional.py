@@ -1,7 +1,7 @@
 """Emissions that read the time, earlier rows or inputs."""
 
 import abc
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -28,6 +28,7 @@ class ConditionalEmission(SimpleEmission):
 
     lags: int = eqx.field(default=0, static=True, kw_only=True)
     background: Array | None = eqx.field(default=None, converter=as_array, kw_only=True)
+    sharpest: ClassVar[float] = 1e-6  # what is left after a good prediction can be far below the data's spread
 
     def __check_init__(self) -> None:
         require_whole("lags", self.lags, 0, MAX_LAGS)

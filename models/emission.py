@@ -12,7 +12,7 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import Distribution
 
-from vidstate.models.multivariate import normal_log_densities
+from vidstate.models.multivariate import normal_cell_densities
 from vidstate.models.parameters import Axes, Declaration, Sizes, Slot, Values, is_simplex
 from vidstate.models.rows import Given, Ranges, Rows
 
@@ -58,6 +58,7 @@ class SimpleEmission(AnyEmission):
     """An emission whose state is one NumPyro distribution."""
 
     max_columns: ClassVar[int] = MAX_COLUMNS
+    sharpest: ClassVar[float] = 1e-2  # see `Ranges.least_scale`
 
     @abc.abstractmethod
     def at(self, given: Given) -> Distribution:
@@ -96,7 +97,7 @@ class SimpleEmission(AnyEmission):
         return jax.vmap(lambda values: function(self.with_values(values)), out_axes=axis)(self.values())
 
     def cell_densities(self, rows: Rows) -> Array:
-        """(rows, states, columns), or (rows, states, 1) where the columns are not independent."""
+        """(rows, states, columns), or (rows, states, 1) where the density does not come apart by column."""
         return self.each_state(lambda state: state._cells(self.scored(rows)), axis=1)
 
     def log_densities(self, rows: Rows) -> Array:
@@ -159,7 +160,7 @@ class Emission(SimpleEmission):
     def _cells(self, rows: Rows) -> Array:
         distribution = self.distribution()
         if isinstance(distribution, dist.MultivariateNormal):
-            return normal_log_densities(distribution.loc, distribution.covariance_matrix, rows)[:, None]
+            return normal_cell_densities(distribution.loc, distribution.covariance_matrix, rows)
         return super()._cells(rows)
 
 

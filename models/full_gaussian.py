@@ -37,8 +37,8 @@ class CorrelatedGaussian(Emission):
         return dist.MultivariateNormal(self.mean, self.covariance)
 
     @abc.abstractmethod
-    def pooled(self, covariance: Array, mass: Array) -> Array:
-        """The best covariances, from each state's own and its weight."""
+    def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
+        """The best covariances and the weight behind each, from each state's own."""
 
     def guess(self, ranges: Ranges) -> Values:
         return {"mean": ranges.centre, "covariance": np.diag(ranges.spread**2)}
@@ -68,20 +68,23 @@ class CorrelatedGaussian(Emission):
             mean, covariance = jax.vmap(_from_moments, (0, None))(
                 sums / jnp.maximum(mass, EMPTY)[:, None], rows.units.centre
             )
-        least = jnp.maximum(rows.units.resolution**2, self.floor * rows.units.spread**2)
-        return self.with_values(
-            {
-                "mean": jnp.where(mass[:, None] > EMPTY, mean, self.mean),
-                "covariance": jax.vmap(_no_narrower, (0, None))(self.pooled(covariance, mass), least),
-            }
-        )
+        mean = jnp.where(mass[:, None] > EMPTY, mean, self.mean)
+        covariance, mass = self.pooled(covariance, mass)
+        least = self._least_variances(mass, rows.units)
+        return self.with_values({"mean": mean, "covariance": jax.vmap(_no_narrower)(covariance, least)})
+
+    def _least_variances(self, mass: Array, ranges: Ranges) -> Array:
+        """The data's floor, lowered where the present covariance is already below it, and then the user's."""
+        least = ranges.least_scale(mass[:, None], len(ranges.centre), self.sharpest)
+        narrowest = jnp.linalg.eigvalsh(self.covariance / least[:, None, :] / least[:, :, None])[:, :1]
+        return jnp.maximum(least**2 * jnp.clip(narrowest, self.sharpest**2, 1), self.floor * ranges.spread**2)
 
 
 class FullGaussian(CorrelatedGaussian):
     """A mean and a covariance matrix. No direction gets less than `floor` times the data's own variances."""
 
-    def pooled(self, covariance: Array, mass: Array) -> Array:
-        return jnp.where(mass[:, None, None] > EMPTY, covariance, self.covariance)
+    def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
+        return jnp.where(mass[:, None, None] > EMPTY, covariance, self.covariance), mass
 
 
 class TiedGaussian(CorrelatedGaussian):
@@ -89,15 +92,16 @@ class TiedGaussian(CorrelatedGaussian):
 
     covariance: Array = param(constraints.positive_definite, shared=True)
 
-    def pooled(self, covariance: Array, mass: Array) -> Array:
-        return jnp.broadcast_to(jnp.tensordot(mass / mass.sum(), covariance, 1), covariance.shape)
+    def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
+        average = jnp.tensordot(mass / mass.sum(), covariance, 1)
+        return jnp.broadcast_to(average, covariance.shape), jnp.full_like(mass, mass.sum())
 
 
 def _coefficients(mean: Array, covariance: Array) -> Array:
     """The log-density as a linear function of the features."""
-    whiten, log_determinant = whitening(covariance)
+    whiten, log_variances = whitening(covariance)
     precision, white_mean = whiten.T @ whiten, whiten @ mean
-    constant = -(white_mean @ white_mean + log_determinant + len(mean) * LOG_TWO_PI) / 2
+    constant = -(white_mean @ white_mean + log_variances.sum() + len(mean) * LOG_TWO_PI) / 2
     i, j = np.triu_indices(len(mean))
     return jnp.concatenate([constant[None], whiten.T @ white_mean, np.where(i == j, -0.5, -1) * precision[i, j]])
 

@@ -70,7 +70,7 @@ class Gaussian(IndependentGaussian):
         return {"mean": ranges.centre, "scale": ranges.spread}
 
     def pooled_scale(self, variance: Array, mass: Array, ranges: Ranges) -> Array:
-        return jnp.where(mass > EMPTY, jnp.maximum(jnp.sqrt(variance), ranges.resolution), self.scale)
+        return floored(jnp.sqrt(variance), self.scale, mass, ranges.least_scale(mass, 1, self.sharpest))
 
 
 class SphericalGaussian(IndependentGaussian):
@@ -84,4 +84,9 @@ class SphericalGaussian(IndependentGaussian):
     def pooled_scale(self, variance: Array, mass: Array, ranges: Ranges) -> Array:
         total = mass.sum(1)
         scale = jnp.sqrt((mass * variance).sum(1) / jnp.maximum(total, EMPTY))
-        return jnp.where(total > EMPTY, jnp.maximum(scale, ranges.resolution.min()), self.scale)
+        return floored(scale, self.scale, total, ranges.least_scale(mass, 1, self.sharpest).min(1))
+
+
+def floored(scale: Array, old: Array, mass: Array, least: Array) -> Array:
+    """A scale held up by its floor. The floor never pushes it above its old value, so EM stays monotone."""
+    return jnp.where(mass > EMPTY, jnp.maximum(scale, jnp.minimum(least, old)), old)

@@ -11,16 +11,16 @@ LOG_TWO_PI = 1.8378770664093453
 
 
 def whitening(covariance: Array) -> tuple[Array, Array]:
-    """W with WᵀW the inverse of the covariance, and the covariance's log-determinant."""
+    """Lower triangular W with WᵀW the inverse of the covariance, and each column's log-variance given those before."""
     factor = jnp.linalg.cholesky(covariance)
-    return solve_triangular(factor, jnp.eye(len(factor)), lower=True), 2 * jnp.log(jnp.diag(factor)).sum()
+    return solve_triangular(factor, jnp.eye(len(factor)), lower=True), 2 * jnp.log(jnp.diag(factor))
 
 
 def pattern_whitening(covariance: Array, patterns: Array) -> tuple[Array, Array]:
     """`whitening` of the observed block, for each pattern. Rows and columns of missing cells are zero."""
     both = patterns[:, :, None] & patterns[:, None, :]
-    whiten, log_determinant = jax.vmap(whitening)(jnp.where(both, covariance, jnp.eye(len(covariance))))
-    return whiten * both, log_determinant
+    whiten, log_variances = jax.vmap(whitening)(jnp.where(both, covariance, jnp.eye(len(covariance))))
+    return whiten * both, log_variances
 
 
 def each_row(matrices: Array, gaps: Gaps, vectors: Array) -> Array:
@@ -28,20 +28,19 @@ def each_row(matrices: Array, gaps: Gaps, vectors: Array) -> Array:
     return ((matrices if gaps.of_row is None else matrices[gaps.of_row]) * vectors[:, None, :]).sum(-1)
 
 
-def normal_log_densities(mean: Array, covariance: Array, rows: Rows) -> Array:
-    """(rows,): the exact marginal density of each row's observed cells."""
+def normal_cell_densities(mean: Array, covariance: Array, rows: Rows) -> Array:
+    """(rows, columns): each observed cell's log-density given those to its left, which sum to the exact marginal."""
     deviations = jnp.where(rows.observed, rows.x - mean, 0)
     gaps = rows.gaps
 
     def whole() -> Array:
-        whiten, log_determinant = whitening(covariance)
-        white = jnp.matmul(deviations, whiten.T, precision="highest")
-        return (white**2).sum(-1) + log_determinant * rows.observed.any(-1)
+        whiten, log_variances = whitening(covariance)
+        return jnp.matmul(deviations, whiten.T, precision="highest") ** 2 + log_variances
 
     def by_pattern(gaps: Gaps) -> Array:
-        whiten, log_determinants = pattern_whitening(covariance, gaps.patterns)
-        squares = (each_row(whiten, gaps, deviations) ** 2).sum(-1)
-        return squares + (log_determinants if gaps.of_row is None else log_determinants[gaps.of_row])
+        whiten, log_variances = pattern_whitening(covariance, gaps.patterns)
+        squares = each_row(whiten, gaps, deviations) ** 2
+        return squares + (log_variances if gaps.of_row is None else log_variances[gaps.of_row])
 
     if gaps is None:
         misfit = whole()
@@ -50,7 +49,7 @@ def normal_log_densities(mean: Array, covariance: Array, rows: Rows) -> Array:
         misfit = jax.lax.cond(partial, lambda: by_pattern(gaps), whole)
     else:
         misfit = by_pattern(gaps)
-    return -(misfit + LOG_TWO_PI * rows.observed.sum(-1)) / 2
+    return jnp.where(rows.observed, -(misfit + LOG_TWO_PI) / 2, 0)
 
 
 def normal_moments(mean: Array, covariance: Array, rows: Rows, weights: Array) -> tuple[Array, Array]:

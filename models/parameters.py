@@ -109,8 +109,10 @@ class Slot:
             return allowed / allowed.sum(-1, keepdims=True)
         if is_real(self.constraint):
             return np.zeros(self.shape)
-        if isinstance(self.constraint, type(constraints.positive)):
+        if isinstance(self.constraint, type(constraints.positive) | type(constraints.nonnegative)):
             return np.ones(self.shape)
+        if isinstance(self.constraint, type(constraints.positive_definite) | type(constraints.lower_cholesky)):
+            return np.broadcast_to(np.eye(self.own[-1]), self.shape)
         transform = biject_to(self.constraint)
         with jax.ensure_compile_time_eval():
             value = np.asarray(transform(np.zeros(transform.inverse_shape(self.own))), float)

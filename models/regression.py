@@ -11,7 +11,7 @@ from jax import Array
 from numpyro.distributions import constraints
 
 from vidstate.models.conditional import ConditionalEmission
-from vidstate.models.gaussian import EMPTY
+from vidstate.models.gaussian import EMPTY, floored
 from vidstate.models.parameters import Values, param
 from vidstate.models.rows import Given, Ranges, Rows
 
@@ -50,7 +50,9 @@ class LinearGaussian(ConditionalEmission):
             {
                 "intercept": jnp.where(filled, intercept, self.intercept),
                 "slope": slope.reshape(self.slope.shape),
-                "scale": jnp.where(filled, jnp.maximum(scale, rows.units.resolution), self.scale),
+                "scale": floored(
+                    scale, self.scale, mass, rows.units.least_scale(mass, design.shape[1] + 1, self.sharpest)
+                ),
             }
         )
 

@@ -30,7 +30,17 @@ class Ranges(NamedTuple):
 
     centre: Array
     spread: Array
-    resolution: Array  # the least standard deviation that the data can support
+    resolution: Array  # how closely a few values come together by chance
+    grain: Array  # the error of rounding, where values were rounded
+
+    def least_scale(self, mass: Array, exact: float, sharpest: float) -> Array:
+        """A floor on the standard deviations of a state with `mass` rows, which could fit `exact` rows perfectly.
+
+        A state with few rows is held to the resolution, or it would gain without end by collapsing onto them.
+        One with many has earned its precision, down to `sharpest` resolutions.
+        """
+        share = jnp.clip(((exact + 1) / jnp.maximum(mass, 1)) ** 3, sharpest, 1)
+        return jnp.maximum(share * self.resolution, self.grain)
 
 
 class Rows(eqx.Module):

@@ -54,7 +54,7 @@ class SemiMarkov(Markov):
         return {"initial": expected.initial, "transitions": expected.moves}
 
     def calibrate(self, inputs: np.ndarray) -> "SemiMarkov":
-        middling = Ranges(*np.full((3, 1), self.horizon / 4))
+        middling = Ranges(*np.full((len(Ranges._fields), 1), self.horizon / 4))
         order = len(self.transitions)
         guess = {name: np.stack([value] * order) for name, value in (self.durations.guess(middling) or {}).items()}
         return self.with_values(prefixed("durations", guess))

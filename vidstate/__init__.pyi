@@ -1,8 +1,12 @@
 from . import video as video
+from .contract import check_emission as check_emission
+from .inference.bayes import Draws as Draws
+from .inference.bayes import fit_bayesian as fit_bayesian
 from .inference.fitting import fit as fit
 from .inference.fitting import fit_many as fit_many
 from .inference.forecast import Forecast as Forecast
 from .inference.forecast import forecast as forecast
+from .inference.numpyro_model import numpyro_model as numpyro_model
 from .inference.online import OnlineFilter as OnlineFilter
 from .inference.queries import decode as decode
 from .inference.queries import filtered as filtered
