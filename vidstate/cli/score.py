@@ -1,0 +1,40 @@
+"""`vidstate score`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vidstate.cli.terminal import plain
+
+COUNTS = ["true", "found", "false"]
+
+
+def score(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="RESULT TRUTH...",
+            help="One pair or more. A result is a segments.csv, its folder, or a .jsonl file from `watch`.",
+        ),
+    ],
+    tolerance: Annotated[float, typer.Option(help="Seconds within which two breakpoints match.")] = 2.0,
+    least_gap: Annotated[float, typer.Option(help="Drop a true breakpoint this soon after the last one kept.")] = 0.0,
+    margin: Annotated[float, typer.Option(help="Leave out breakpoints within these seconds of either end.")] = 2.0,
+) -> None:
+    """Compare results with ground truth, and print a table."""
+    import pandas as pd
+
+    from vidstate.video import scoring
+
+    if len(files) % 2:
+        raise ValueError(f"results and truths come in pairs, and {files[-1]} has no truth after it")
+    options: dict[str, Any] = {"tolerance": tolerance, "least_gap": least_gap, "margin": margin}
+    pairs = zip(files[::2], files[1::2], strict=True)
+    table = pd.concat([scoring.score(result, truth, **options) for result, truth in pairs])
+    names = [plain(str(result)) for result in files[::2]]
+    if len(table) > 1:
+        overall = table.agg({column: "sum" if column in COUNTS else "mean" for column in table})
+        table, names = pd.concat([table, overall.to_frame().T]).astype(table.dtypes), [*names, "all"]
+    table.insert(0, "result", names)
+    print(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
