@@ -1,0 +1,165 @@
+"""What differs from the scene at rest and what moves, whatever the exposure, the light and the noise."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vidstate.video.blobs import Blob
+from vidstate.video.exposure import BLACK_LEVEL, match_exposure
+
+SAMPLE = (slice(4, None, 8), slice(4, None, 8))  # enough pixels for a median
+WELL_LIT = 160.0  # the bright end of a picture for which the floors below are set; they shrink in a darker one
+DIMMEST = 0.3  # but not below this share, where compression leaves steps as large
+
+LEAST_CONTRAST = 16.0  # colour distance from the background that makes foreground
+CONTRAST_OVER_NOISE = 6.0
+BYTE_UNIT = 32
+LEAST_MOTION = 6.0  # grey levels of fine change that make a pixel move
+MOTION_OVER_NOISE = 5.5  # times the mean change, which is 4.4 standard deviations
+MOTION_SECONDS = 0.5  # how far back a frame is compared
+SOFT_LIGHT = (9, 9)  # change smoother than this is light, not motion
+NOISE_CELL = 16  # pixels on the side of a patch whose noise is measured
+NOISE_SECONDS = 5.0
+
+DRIFT_SECONDS = 30.0  # how slowly the background follows the picture
+ABSORB_SECONDS = 2.0  # how quickly it takes in foreground that has come to rest
+UPDATE_SECONDS = 0.5  # it changes too slowly to need every frame
+STIR_REACH = np.ones((15, 15), np.uint8)  # motion keeps the foreground this near it out of the background
+
+RELIGHT_GAIN = 1.25  # a change of exposure past which the background is taken afresh
+RELIGHT_SHARE = 0.3  # or this share of the picture changing,
+SAME_EDGES = 0.5  # provided that the edges still correlate this well: otherwise something large is in view
+
+
+class Change(NamedTuple):
+    image: np.ndarray  # the frame, smoothed and brought to the background's exposure
+    foreground: np.ndarray
+    moving: np.ndarray
+    contrast: float  # the least difference of colour that is not noise
+    murky: bool  # too dark or noisy to show a person's small movements
+    relit: bool
+
+
+class Background:
+    def __init__(self, opening: Sequence[np.ndarray]) -> None:
+        """Start from the median of the opening frames."""
+        self._take(_smooth(np.median(opening, axis=0).astype(np.uint8)).astype(np.float32))
+        shape = self.image.shape[:2]
+        self._stirred = np.full(shape, -math.inf)  # when each pixel last had motion near it
+        self._foreground = np.zeros(shape, bool)
+        self._past: deque[tuple[float, np.ndarray]] = deque()
+        self._updated = -math.inf
+        first, last = (cv2.cvtColor(_smooth(opening[index]), cv2.COLOR_RGB2GRAY) for index in (0, -1))
+        self._noise = float(np.median(_by_cell(_fine_change(last, first))))
+
+    def compare(self, time: float, frame: np.ndarray) -> Change:
+        smooth = _smooth(frame)
+        gain, curves = self._exposure(smooth)
+        image = cv2.LUT(smooth, curves)
+        foreground = differs(image, self.image, self._contrast)
+        relit = self._is_relit(image, gain, foreground)
+        if relit:
+            image = smooth
+            self._relight(image, gain)
+            foreground = differs(image, self.image, self._contrast)
+        moving, murky = self._motion(time, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+        self._foreground = foreground
+        return Change(image, foreground, moving, self._contrast, murky, relit)
+
+    def learn(self, time: float, change: Change, movers: Sequence[Blob], patience: float) -> None:
+        """Follow the picture, but keep out foreground that has moved within `patience` seconds."""
+        for blob in movers:
+            window = blob.window()
+            near_motion = cv2.dilate(change.moving[window].view(np.uint8), STIR_REACH).view(bool)
+            covered = cv2.absdiff(self._past[-1][1][window], self._past[0][1][window]) > change.contrast / 3
+            self._stirred[window][blob.mask & (near_motion | covered)] = time
+        elapsed = time - self._updated
+        if elapsed < UPDATE_SECONDS:
+            return
+        self._updated = time
+        elapsed = min(elapsed, ABSORB_SECONDS)
+        at_rest = change.foreground & (self._stirred < time - patience)
+        for mask, seconds in ((~change.foreground, DRIFT_SECONDS), (at_rest, ABSORB_SECONDS)):
+            cv2.accumulateWeighted(change.image, self._mean, -math.expm1(-elapsed / seconds), mask.view(np.uint8))
+        self._take(self._mean)
+
+    def _take(self, mean: np.ndarray) -> None:
+        self._mean = mean
+        self.image = cv2.convertScaleAbs(mean)
+        brightest = np.sort(self.image[SAMPLE].max(axis=2), axis=None)
+        self.light = min(max(float(brightest[len(brightest) * 9 // 10]) / WELL_LIT, DIMMEST), 1.0)
+
+    def _exposure(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        reference = self._mean[SAMPLE]
+        # Black borders do not follow the exposure, and foreground says nothing of it.
+        lit = reference.sum(axis=2) > 3 * BLACK_LEVEL
+        telling = lit & ~self._foreground[SAMPLE]
+        if telling.mean() < 0.25:
+            telling = lit
+        return match_exposure(image[SAMPLE][telling], reference[telling])
+
+    @property
+    def _contrast(self) -> float:
+        return max(LEAST_CONTRAST * self.light, CONTRAST_OVER_NOISE * self._noise)
+
+    def _is_relit(self, image: np.ndarray, gain: np.ndarray, foreground: np.ndarray) -> bool:
+        if np.abs(np.log(gain)).max() < math.log(RELIGHT_GAIN) and foreground[SAMPLE].mean() < RELIGHT_SHARE:
+            return False
+        now, before = _edges(image), _edges(self.image)
+        if not self._past or min(now.std(), before.std()) < self._noise + 0.5:
+            return True  # out of darkness or into it, there are no edges to compare
+        changed = foreground if foreground[SAMPLE].mean() >= RELIGHT_SHARE else slice(None)
+        now, before = now[changed].ravel(), before[changed].ravel()
+        return bool(now @ before > SAME_EDGES * np.linalg.norm(now) * np.linalg.norm(before))
+
+    def _relight(self, image: np.ndarray, gain: np.ndarray) -> None:
+        """Take the picture as the background, except behind what was moving before the light changed."""
+        hidden = self._foreground & (self._stirred > self._updated - DRIFT_SECONDS)
+        self._take(np.where(hidden[..., None], self._mean / gain, image).astype(np.float32))
+        self._past.clear()
+
+    def _motion(self, time: float, grey: np.ndarray) -> tuple[np.ndarray, bool]:
+        while len(self._past) > 1 and self._past[1][0] <= time - MOTION_SECONDS + 1e-3:
+            self._past.popleft()
+        elapsed = time - self._past[-1][0] if self._past else 0.0
+        self._past.append((time, grey))
+        change = _fine_change(grey, self._past[0][1])
+        # The noise is that of the noisier parts of the picture, or of all of it when a key frame renews the grain.
+        cells = _by_cell(change)
+        clear = _by_cell(self._foreground.astype(np.float32)) < 0.5
+        cells = np.sort(cells[clear] if clear.any() else cells, axis=None)
+        self._noise += -math.expm1(-elapsed / NOISE_SECONDS) * (float(cells[len(cells) * 3 // 4]) - self._noise)
+        noise_floor = MOTION_OVER_NOISE * max(self._noise, float(cells[len(cells) // 2]))
+        threshold = max(LEAST_MOTION * self.light, noise_floor)
+        return change > threshold, max(threshold, LEAST_MOTION) > 1.5 * LEAST_MOTION * self.light
+
+
+def differs(image: np.ndarray, other: np.ndarray, distance: float) -> np.ndarray:
+    """Where two images' colours lie more than `distance` apart. The squares are scaled to fit in bytes, for speed."""
+    difference = cv2.absdiff(image, other)
+    squares = cv2.multiply(difference, difference, scale=BYTE_UNIT / distance**2)
+    return cv2.transform(squares, np.ones((1, 3))) > BYTE_UNIT
+
+
+def _smooth(image: np.ndarray) -> np.ndarray:
+    return cv2.blur(image, (3, 3))
+
+
+def _fine_change(grey: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    difference = cv2.subtract(grey, earlier, dtype=cv2.CV_32F)
+    return cv2.absdiff(difference, cv2.blur(difference, SOFT_LIGHT))
+
+
+def _edges(image: np.ndarray) -> np.ndarray:
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return grey - cv2.blur(grey, SOFT_LIGHT)
+
+
+def _by_cell(values: np.ndarray) -> np.ndarray:
+    rows, columns = (max(side // NOISE_CELL, 1) for side in values.shape)
+    whole_cells = values[: rows * NOISE_CELL, : columns * NOISE_CELL]
+    return cv2.resize(whole_cells, (columns, rows), interpolation=cv2.INTER_AREA)

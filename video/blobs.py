@@ -1,0 +1,88 @@
+"""Connected patches of foreground, their pixel change history, and the seven features that make one an event."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+FEATURES = ("x", "y", "width", "height", "fill", "moment_x", "moment_y")
+BOX = ("left", "top", "right", "bottom")
+EVENT_COLUMNS = FEATURES + BOX  # lengths are in analysed pixels
+
+SPECK = np.ones((3, 3), np.uint8)  # foreground thinner than this is noise
+CRACK = np.ones((7, 7), np.uint8)  # foreground closer than this is one thing
+LEAST_AREA = 40  # pixels; a person 12 high in the analysed picture
+RISE_SECONDS = 1.0  # for the history to reach 1 on foreground
+FALL_SECONDS = 2.0  # and to return to 0 off it
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Blob:
+    left: int
+    top: int
+    mask: np.ndarray  # booleans, as large as the bounding box
+
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.left, self.top, self.left + self.mask.shape[1], self.top + self.mask.shape[0]
+
+    def window(self, margin: int = 0) -> Window:
+        left, top, right, bottom = self.box
+        return slice(max(top - margin, 0), bottom + margin), slice(max(left - margin, 0), right + margin)
+
+    def pixels(self, image: np.ndarray) -> np.ndarray:
+        return image[self.window()][self.mask]
+
+    def within(self, allowed: np.ndarray) -> list["Blob"]:
+        """The blobs that remain of this one on the allowed pixels of the picture."""
+        kept = self.mask & allowed[self.window()]
+        return [self] if np.count_nonzero(kept) == self.area else find_blobs(kept, self.left, self.top)
+
+    def paint(self, image: np.ndarray, value: float) -> None:
+        image[self.window()][self.mask] = value
+
+
+def find_blobs(foreground: np.ndarray, left: int = 0, top: int = 0) -> list[Blob]:
+    """The blobs of a boolean image whose corner lies at (left, top)."""
+    solid = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_OPEN, SPECK)
+    if not cv2.countNonZero(solid):
+        return []
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, CRACK))
+    return [
+        Blob(left + x, top + y, labels[y : y + height, x : x + width] == label)
+        for label, (x, y, width, height, area) in enumerate(boxes.tolist())
+        if label and area >= LEAST_AREA
+    ]
+
+
+class ChangeHistory:
+    """Pixel change history: 1 where there has been foreground for a while, fading to 0 where it has gone."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.values = np.zeros(shape[:2], np.float32)
+
+    def update(self, foreground: np.ndarray, seconds: float) -> None:
+        self.values -= seconds / FALL_SECONDS
+        self.values += foreground * np.float32(seconds / RISE_SECONDS + seconds / FALL_SECONDS)
+        np.clip(self.values, 0, 1, out=self.values)
+
+    def describe(self, blob: Blob) -> np.ndarray:
+        """A row of EVENT_COLUMNS. The moments are the history's centre of mass, measured from the blob's own."""
+        height, width = blob.mask.shape
+        x, y = _centre(blob.mask.astype(np.float32))
+        history_x, history_y = _centre(blob.mask * (self.values[blob.window()] + np.float32(1e-6)))
+        fill = blob.area / blob.mask.size
+        features = [blob.left + x, blob.top + y, width, height, fill, history_x - x, history_y - y]
+        return np.array([*features, *blob.box], np.float32)
+
+
+def _centre(weights: np.ndarray) -> tuple[float, float]:
+    moments = cv2.moments(weights)
+    return moments["m10"] / moments["m00"] + 0.5, moments["m01"] / moments["m00"] + 0.5

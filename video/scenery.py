@@ -1,0 +1,121 @@
+"""Telling visitors from scenery that moves, such as a swaying tree or an on-screen clock.
+
+A visitor brings colours that the place did not have. Scenery only rearranges those already there, and keeps doing so.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from vidstate.video.background import Change, differs
+from vidstate.video.blobs import SPECK, Blob, Window
+
+SWAY = 12  # pixels from which a piece of scenery could have come
+SURPLUS = 1.5  # a colour is new where a blob has this many times more of it than the place had
+BIN_WIDTH = 0.6  # of a colour histogram, as a share of the least contrast
+NARROWEST_BIN = 4  # levels
+SHADE = 0.2  # a change of brightness by less than this share, in the same hue, may be light or shadow
+ABSENCE_SECONDS = 300.0  # after which whatever a visitor left behind belongs to the place
+
+# Each pixel keeps an account: a second of rearrangement earns 1, and a second under new colours costs more.
+RESTLESS_CREDIT = 3.5
+VISITOR_COST = 3.0
+LEAST_CREDIT, MOST_CREDIT = -12.0, 30.0
+FORGETTING = 1 / 120  # credit a second, so that a tree is remembered through most of an hour's calm
+REACH = np.ones((9, 9), np.uint8)
+
+STRAY_AREA = 300  # pixels; a blob this small beside scenery is a stray piece of it
+STRAY_REACH = 20
+STRAY_SHARE = 0.1  # of the ground within that reach being restless
+
+
+class Scenery:
+    def __init__(self, image: np.ndarray) -> None:
+        shape = image.shape[:2]
+        self.restless = np.zeros(shape, bool)
+        self._empty = image.copy()  # the place without its visitors: from real frames, as averages have other colours
+        self._credit = np.zeros(shape, np.float32)
+        self._visited = np.full(shape, -math.inf)
+        self._stirred = np.zeros(shape, bool)
+        self._intruded = np.zeros(shape, bool)
+        self._settled = -math.inf
+
+    def new_colours(self, blob: Blob, change: Change) -> np.ndarray:
+        """Where, within its box, a blob has colours that its surroundings could not have supplied."""
+        window, wide = blob.window(), blob.window(SWAY)
+        patch, surroundings = change.image[window], self._empty[wide]
+        inner = Blob(blob.left - wide[1].start, blob.top - wide[0].start, blob.mask).window()
+        new = _in_surplus(patch, blob.mask, surroundings, change.contrast)
+        new |= _out_of_range(patch, surroundings, inner, change.contrast)
+        new &= blob.mask & ~_is_shade(patch, self._empty[window], change.contrast)
+        return cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SPECK).view(bool)
+
+    def includes(self, blob: Blob) -> bool:
+        if blob.area < STRAY_AREA and self.restless[blob.window(STRAY_REACH)].mean() > STRAY_SHARE:
+            return True
+        return np.count_nonzero(blob.pixels(self.restless)) > blob.area / 2
+
+    def note_visitor(self, time: float, blob: Blob, new: np.ndarray) -> None:
+        window = blob.window()
+        self._visited[window][blob.mask] = time
+        self._intruded[window] |= new[window] & blob.mask
+
+    def learn(self, time: float, change: Change) -> None:
+        self._stirred |= change.moving & change.foreground
+        if change.relit:
+            self._refresh(change.image, ~change.foreground)
+        if time < self._settled + 1 - 1e-3:
+            return
+        self._settle_accounts()
+        self._settled = time
+        clear = ~_spread(change.foreground)
+        deserted = self._visited < time - ABSENCE_SECONDS
+        unchanged = ~differs(change.image, self._empty, change.contrast)
+        self._refresh(change.image, (clear | self.restless) & (deserted | unchanged))
+
+    def _refresh(self, image: np.ndarray, where: np.ndarray) -> None:
+        cv2.copyTo(image, where.view(np.uint8), self._empty)
+
+    def _settle_accounts(self) -> None:
+        self._credit += _spread(self._stirred) & ~_spread(self._visited > self._settled)
+        self._credit -= np.float32(VISITOR_COST) * (_spread(self._intruded) & (self._credit < RESTLESS_CREDIT))
+        self._credit -= np.sign(self._credit) * np.float32(FORGETTING)
+        np.clip(self._credit, LEAST_CREDIT, MOST_CREDIT, out=self._credit)
+        self.restless = _spread(self._credit >= RESTLESS_CREDIT)
+        self._stirred[:] = self._intruded[:] = False
+
+
+def _spread(mask: np.ndarray) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), REACH).view(bool)
+
+
+def _in_surplus(patch: np.ndarray, mask: np.ndarray, surroundings: np.ndarray, contrast: float) -> np.ndarray:
+    step = max(math.ceil(contrast * BIN_WIDTH), NARROWEST_BIN)
+    is_new = _histogram(patch, mask.view(np.uint8), step) > SURPLUS * _histogram(surroundings, None, step)
+    red, green, blue = np.moveaxis(patch // min(step, 255), 2, 0)
+    return is_new[red, green, blue]
+
+
+def _histogram(image: np.ndarray, mask: np.ndarray | None, step: int) -> np.ndarray:
+    """Each bin includes its neighbours, so that it does not matter on which side of an edge a colour falls."""
+    bins = 255 // step + 2
+    counts = cv2.calcHist([image], [0, 1, 2], mask, [bins] * 3, [0, bins * step] * 3)
+    plane = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    total = plane.copy()
+    total[..., 1:] += plane[..., :-1]
+    total[..., :-1] += plane[..., 1:]
+    return total
+
+
+def _out_of_range(patch: np.ndarray, surroundings: np.ndarray, inner: Window, contrast: float) -> np.ndarray:
+    reach = np.ones((2 * SWAY + 1, 2 * SWAY + 1), np.uint8)
+    darkest, brightest = cv2.erode(surroundings, reach)[inner], cv2.dilate(surroundings, reach)[inner]
+    return differs(patch, np.clip(patch, darkest, brightest), contrast)
+
+
+def _is_shade(patch: np.ndarray, behind: np.ndarray, contrast: float) -> np.ndarray:
+    now, before = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) + 1 for image in (patch, behind))
+    ratio = np.clip(now / before, 1 - SHADE, 1 + SHADE)
+    shaded = cv2.multiply(behind, cv2.merge([ratio] * 3), dtype=cv2.CV_8U)
+    return ~differs(patch, shaded, contrast / 2)
