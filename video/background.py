@@ -18,6 +18,7 @@ DIMMEST = 0.3  # but not below this share, where compression leaves steps as lar
 LEAST_CONTRAST = 16.0  # colour distance from the background that makes foreground
 CONTRAST_OVER_NOISE = 6.0
 BYTE_UNIT = 32
+SHADE = 0.2  # a change of brightness by less than this share, in the same hue, may be light or shadow
 LEAST_MOTION = 6.0  # grey levels of fine change that make a pixel move
 MOTION_OVER_NOISE = 5.5  # times the mean change, which is 4.4 standard deviations
 MOTION_SECONDS = 0.5  # how far back a frame is compared
@@ -54,7 +55,7 @@ class Background:
         self._past: deque[tuple[float, np.ndarray]] = deque()
         self._updated = -math.inf
         first, last = (cv2.cvtColor(_smooth(opening[index]), cv2.COLOR_RGB2GRAY) for index in (0, -1))
-        self._noise = float(np.median(_by_cell(_fine_change(last, first))))
+        self._noise = float(np.median(_by_cell(fine_change(last, first))))
 
     def compare(self, time: float, frame: np.ndarray) -> Change:
         smooth = _smooth(frame)
@@ -83,6 +84,8 @@ class Background:
         self._updated = time
         elapsed = min(elapsed, ABSORB_SECONDS)
         at_rest = change.foreground & (self._stirred < time - patience)
+        if (change.foreground & ~at_rest).any():
+            at_rest |= change.foreground & is_shade(change.image, self.image, change.contrast)
         for mask, seconds in ((~change.foreground, DRIFT_SECONDS), (at_rest, ABSORB_SECONDS)):
             cv2.accumulateWeighted(change.image, self._mean, -math.expm1(-elapsed / seconds), mask.view(np.uint8))
         self._take(self._mean)
@@ -118,7 +121,8 @@ class Background:
 
     def _relight(self, image: np.ndarray, gain: np.ndarray) -> None:
         """Take the picture as the background, except behind what was moving before the light changed."""
-        hidden = self._foreground & (self._stirred > self._updated - DRIFT_SECONDS)
+        visitors = self._foreground & (self._stirred > self._updated - DRIFT_SECONDS)
+        hidden = cv2.dilate(visitors.view(np.uint8), STIR_REACH).view(bool)
         self._take(np.where(hidden[..., None], self._mean / gain, image).astype(np.float32))
         self._past.clear()
 
@@ -127,7 +131,7 @@ class Background:
             self._past.popleft()
         elapsed = time - self._past[-1][0] if self._past else 0.0
         self._past.append((time, grey))
-        change = _fine_change(grey, self._past[0][1])
+        change = fine_change(grey, self._past[0][1])
         # The noise is that of the noisier parts of the picture, or of all of it when a key frame renews the grain.
         cells = _by_cell(change)
         clear = _by_cell(self._foreground.astype(np.float32)) < 0.5
@@ -145,11 +149,18 @@ def differs(image: np.ndarray, other: np.ndarray, distance: float) -> np.ndarray
     return cv2.transform(squares, np.ones((1, 3))) > BYTE_UNIT
 
 
+def is_shade(patch: np.ndarray, behind: np.ndarray, contrast: float) -> np.ndarray:
+    now, before = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) + 1 for image in (patch, behind))
+    ratio = np.clip(now / before, 1 - SHADE, 1 + SHADE)
+    shaded = cv2.multiply(behind, cv2.merge([ratio] * 3), dtype=cv2.CV_8U)
+    return ~differs(patch, shaded, contrast / 2)
+
+
 def _smooth(image: np.ndarray) -> np.ndarray:
     return cv2.blur(image, (3, 3))
 
 
-def _fine_change(grey: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+def fine_change(grey: np.ndarray, earlier: np.ndarray) -> np.ndarray:
     difference = cv2.subtract(grey, earlier, dtype=cv2.CV_32F)
     return cv2.absdiff(difference, cv2.blur(difference, SOFT_LIGHT))
 

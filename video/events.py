@@ -3,6 +3,7 @@
 import enum
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ import numpy as np
 from vidstate.video.background import MOTION_SECONDS, Background, Change
 from vidstate.video.blobs import EVENT_COLUMNS, Blob, ChangeHistory, find_blobs
 from vidstate.video.frames import Frame
-from vidstate.video.scenery import STRAY_AREA, Scenery
+from vidstate.video.scenery import Scenery
 
 OPENING_SECONDS = 2.0  # the first background is the median of these
 LEAST_MOVING = 5  # pixels of a blob that must move
 VISITOR_SHARE = 0.15  # of a blob in new colours, which makes it a visitor
+SMALL_AREA = 300  # pixels; below it, even new colours may be a stray piece of scenery
 REST_SECONDS = 30.0  # after which a thing that stands still joins the background
 MURKY_REST_SECONDS = 60.0  # longer where a person's small movements cannot be seen
 DOUBT_SECONDS = 6.0  # how long motion in familiar colours is watched, to see whether it goes anywhere
@@ -42,7 +44,7 @@ class Verdict(enum.Enum):
 @dataclass
 class Sighting:
     time: float
-    blob: Blob
+    blob: Blob  # of a mover, only the pixels that move
     features: np.ndarray
     verdict: Verdict
 
@@ -53,8 +55,9 @@ class EventDetector:
     `update` returns the frames that are now decided, in order. One that needs later evidence comes some seconds late.
     """
 
-    def __init__(self, watched: np.ndarray) -> None:
+    def __init__(self, watched: np.ndarray, calm: Sequence[np.ndarray] = ()) -> None:
         self._watched = watched
+        self._calm = calm
         self._history = ChangeHistory(watched.shape)
         self._opening: list[Frame] | None = []
         self._pending: deque[tuple[float, list[Sighting]]] = deque()
@@ -65,7 +68,7 @@ class EventDetector:
 
     @property
     def restless(self) -> np.ndarray:
-        return self._scenery.restless
+        return self._scenery.mostly_restless
 
     def update(self, frame: Frame) -> list[Observation]:
         if self._opening is None:
@@ -82,9 +85,9 @@ class EventDetector:
         return self._release(math.inf)
 
     def _start(self, opening: list[Frame]) -> None:
-        self._background = Background([frame.image for frame in opening])
+        self._background = Background(self._calm or [frame.image for frame in opening])
         self._scenery = Scenery(self._background.image)
-        self._time, self._opening = opening[0].time, None
+        self._time, self._opening, self._calm = opening[0].time, None, ()
         for frame in opening:
             self._look(frame)
 
@@ -104,9 +107,6 @@ class EventDetector:
         self._background.learn(frame.time, change, movers, MURKY_REST_SECONDS if change.murky else REST_SECONDS)
         self._scenery.learn(frame.time, change)
 
-    def _sight(self, blob: Blob, verdict: Verdict) -> Sighting:
-        return Sighting(self._time, blob, self._history.describe(blob), verdict)
-
     def _sight_movers(self, movers: list[Blob], change: Change) -> list[Sighting]:
         new = np.zeros_like(change.moving)
         for blob in movers:
@@ -118,13 +118,15 @@ class EventDetector:
             is_visitor = np.count_nonzero(part.pixels(new)) >= VISITOR_SHARE * part.area
             if is_visitor:
                 self._scenery.note_visitor(self._time, part, new)
-            verdict = (Verdict.SMALL if part.area < STRAY_AREA else Verdict.EVENT) if is_visitor else Verdict.FAMILIAR
-            sightings.append(self._sight(part, verdict))
+            verdict = (Verdict.SMALL if part.area < SMALL_AREA else Verdict.EVENT) if is_visitor else Verdict.FAMILIAR
+            part.paint(self._moved, self._time)
+            motion = Blob(part.left, part.top, part.mask & moving[part.window()])
+            sightings.append(Sighting(self._time, motion, self._history.describe(part), verdict))
         return sightings
 
     def _sight_resting(self, blobs: list[Blob], change: Change) -> list[Sighting]:
         sightings = [
-            self._sight(blob, Verdict.STILL)
+            Sighting(self._time, blob, self._history.describe(blob), Verdict.STILL)
             for blob in blobs
             if np.median(blob.pixels(self._moved)) > self._time - MURKY_REST_SECONDS
             and np.count_nonzero(self._scenery.new_colours(blob, change)) >= VISITOR_SHARE * blob.area
@@ -134,8 +136,6 @@ class EventDetector:
 
     def _wake(self, movers: list[Blob]) -> None:
         """A resting visitor that moves again was there all along."""
-        for blob in movers:
-            blob.paint(self._moved, self._time)
         for sighting in self._resting if movers else ():
             if sighting.verdict is Verdict.STILL and any(_is_near(sighting.blob, blob, 0) for blob in movers):
                 sighting.verdict = Verdict.EVENT
@@ -154,7 +154,7 @@ class EventDetector:
     def _decide(self, sighting: Sighting, now: float) -> bool:
         if sighting.verdict in (Verdict.SMALL, Verdict.FAMILIAR) and now >= sighting.time + DOUBT_SECONDS:
             is_real = sighting.verdict is Verdict.SMALL or self._has_company(sighting)
-            is_event = is_real and not self._scenery.includes(sighting.blob)
+            is_event = is_real and not self._scenery.explains(sighting.blob)
             sighting.verdict = Verdict.EVENT if is_event else Verdict.NOTHING
         if sighting.verdict is Verdict.STILL and now >= sighting.time + MURKY_REST_SECONDS:
             sighting.verdict = Verdict.NOTHING
@@ -165,7 +165,7 @@ class EventDetector:
         return any(
             MOTION_SECONDS - 1e-3 <= abs(other.time - sighting.time) <= COMPANY_SECONDS
             and _is_near(sighting.blob, other.blob, max(sighting.blob.mask.shape))
-            and (other.verdict is Verdict.EVENT or not self._scenery.includes(other.blob))
+            and (other.verdict is Verdict.EVENT or not self._scenery.explains(other.blob))
             for other in self._movers
         )
 

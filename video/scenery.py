@@ -8,14 +8,13 @@ import math
 import cv2
 import numpy as np
 
-from vidstate.video.background import Change, differs
+from vidstate.video.background import Change, differs, is_shade
 from vidstate.video.blobs import SPECK, Blob, Window
 
 SWAY = 12  # pixels from which a piece of scenery could have come
 SURPLUS = 1.5  # a colour is new where a blob has this many times more of it than the place had
 BIN_WIDTH = 0.6  # of a colour histogram, as a share of the least contrast
 NARROWEST_BIN = 4  # levels
-SHADE = 0.2  # a change of brightness by less than this share, in the same hue, may be light or shadow
 ABSENCE_SECONDS = 300.0  # after which whatever a visitor left behind belongs to the place
 
 # Each pixel keeps an account: a second of rearrangement earns 1, and a second under new colours costs more.
@@ -24,22 +23,25 @@ VISITOR_COST = 3.0
 LEAST_CREDIT, MOST_CREDIT = -12.0, 30.0
 FORGETTING = 1 / 120  # credit a second, so that a tree is remembered through most of an hour's calm
 REACH = np.ones((9, 9), np.uint8)
-
-STRAY_AREA = 300  # pixels; a blob this small beside scenery is a stray piece of it
-STRAY_REACH = 20
-STRAY_SHARE = 0.1  # of the ground within that reach being restless
+FRINGE = np.ones((41, 41), np.uint8)  # around scenery lie its stray pieces, and around a visitor its limbs
 
 
 class Scenery:
     def __init__(self, image: np.ndarray) -> None:
         shape = image.shape[:2]
         self.restless = np.zeros(shape, bool)
+        self._fringe = self.restless
         self._empty = image.copy()  # the place without its visitors: from real frames, as averages have other colours
         self._credit = np.zeros(shape, np.float32)
         self._visited = np.full(shape, -math.inf)
         self._stirred = np.zeros(shape, bool)
         self._intruded = np.zeros(shape, bool)
         self._settled = -math.inf
+        self._seconds, self._restless_seconds = 0, np.zeros(shape, np.int32)
+
+    @property
+    def mostly_restless(self) -> np.ndarray:
+        return self._restless_seconds > self._seconds / 3
 
     def new_colours(self, blob: Blob, change: Change) -> np.ndarray:
         """Where, within its box, a blob has colours that its surroundings could not have supplied."""
@@ -48,13 +50,11 @@ class Scenery:
         inner = Blob(blob.left - wide[1].start, blob.top - wide[0].start, blob.mask).window()
         new = _in_surplus(patch, blob.mask, surroundings, change.contrast)
         new |= _out_of_range(patch, surroundings, inner, change.contrast)
-        new &= blob.mask & ~_is_shade(patch, self._empty[window], change.contrast)
+        new &= blob.mask & ~is_shade(patch, self._empty[window], change.contrast)
         return cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SPECK).view(bool)
 
-    def includes(self, blob: Blob) -> bool:
-        if blob.area < STRAY_AREA and self.restless[blob.window(STRAY_REACH)].mean() > STRAY_SHARE:
-            return True
-        return np.count_nonzero(blob.pixels(self.restless)) > blob.area / 2
+    def explains(self, motion: Blob) -> bool:
+        return np.count_nonzero(motion.pixels(self._fringe)) > motion.area / 2
 
     def note_visitor(self, time: float, blob: Blob, new: np.ndarray) -> None:
         window = blob.window()
@@ -64,7 +64,7 @@ class Scenery:
     def learn(self, time: float, change: Change) -> None:
         self._stirred |= change.moving & change.foreground
         if change.relit:
-            self._refresh(change.image, ~change.foreground)
+            self._refresh(change.image, ~_spread(change.foreground))
         if time < self._settled + 1 - 1e-3:
             return
         self._settle_accounts()
@@ -78,16 +78,19 @@ class Scenery:
         cv2.copyTo(image, where.view(np.uint8), self._empty)
 
     def _settle_accounts(self) -> None:
-        self._credit += _spread(self._stirred) & ~_spread(self._visited > self._settled)
+        self._credit += _spread(self._stirred) & ~_spread(self._intruded, FRINGE)
         self._credit -= np.float32(VISITOR_COST) * (_spread(self._intruded) & (self._credit < RESTLESS_CREDIT))
         self._credit -= np.sign(self._credit) * np.float32(FORGETTING)
         np.clip(self._credit, LEAST_CREDIT, MOST_CREDIT, out=self._credit)
         self.restless = _spread(self._credit >= RESTLESS_CREDIT)
+        self._seconds += 1
+        self._restless_seconds += self.restless
+        self._fringe = _spread(self.restless, FRINGE)
         self._stirred[:] = self._intruded[:] = False
 
 
-def _spread(mask: np.ndarray) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), REACH).view(bool)
+def _spread(mask: np.ndarray, reach: np.ndarray = REACH) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), reach).view(bool)
 
 
 def _in_surplus(patch: np.ndarray, mask: np.ndarray, surroundings: np.ndarray, contrast: float) -> np.ndarray:
@@ -112,10 +115,3 @@ def _out_of_range(patch: np.ndarray, surroundings: np.ndarray, inner: Window, co
     reach = np.ones((2 * SWAY + 1, 2 * SWAY + 1), np.uint8)
     darkest, brightest = cv2.erode(surroundings, reach)[inner], cv2.dilate(surroundings, reach)[inner]
     return differs(patch, np.clip(patch, darkest, brightest), contrast)
-
-
-def _is_shade(patch: np.ndarray, behind: np.ndarray, contrast: float) -> np.ndarray:
-    now, before = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) + 1 for image in (patch, behind))
-    ratio = np.clip(now / before, 1 - SHADE, 1 + SHADE)
-    shaded = cv2.multiply(behind, cv2.merge([ratio] * 3), dtype=cv2.CV_8U)
-    return ~differs(patch, shaded, contrast / 2)

@@ -1,0 +1,53 @@
+"""The settings with which frames become observations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidstate.video.blobs import EVENT_COLUMNS
+from vidstate.video.colour import COLOUR_COLUMNS, ColourHistograms
+from vidstate.video.events import EventDetector, PaperDetector
+from vidstate.video.frames import Size, fit_size
+from vidstate.video.zones import Zone, watched_pixels
+
+FEATURE_KINDS = ("events", "colour")
+ANALYSED_PIXELS = 320 * 240  # the paper's picture
+ANALYSED_RATE = 10.0  # frames a second, at most
+
+Detector = EventDetector | PaperDetector | ColourHistograms
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How a camera's frames are read. A scene keeps it, so that later recordings are read in the same way."""
+
+    frame_size: Size  # the camera's own picture, in whose pixels the zones are given
+    size: Size  # as analysed
+    rate: float = ANALYSED_RATE
+    features: str = "events"
+    paper: bool = False
+    watch: tuple[Zone, ...] = ()
+    ignore: tuple[Zone, ...] = ()
+
+    @classmethod
+    def for_camera(cls, frame_size: Size, features: str = "events", paper: bool = False) -> "FrontEnd":
+        return cls(frame_size, fit_size(frame_size, ANALYSED_PIXELS), features=features, paper=paper)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of an observation's rows."""
+        return COLOUR_COLUMNS if self.features == "colour" else EVENT_COLUMNS
+
+    @property
+    def learns_background(self) -> bool:
+        return self.features == "events" and not self.paper
+
+    def watched(self) -> np.ndarray:
+        return watched_pixels(self.watch, self.ignore, self.frame_size, self.size)
+
+    def detector(self, calm: Sequence[np.ndarray] = ()) -> Detector:
+        """A fresh detector. `calm` are pictures of the scene at rest, for one that cannot trust its opening frames."""
+        if self.learns_background:
+            return EventDetector(self.watched(), calm)
+        return (ColourHistograms if self.features == "colour" else PaperDetector)(self.watched())

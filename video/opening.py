@@ -1,0 +1,42 @@
+"""Finding the scene at rest in a recording that starts with someone already in view."""
+
+import math
+from collections.abc import Iterable
+from itertools import groupby, pairwise
+
+import cv2
+import numpy as np
+
+from vidstate.video.background import LEAST_MOTION, fine_change
+from vidstate.video.blobs import LEAST_AREA
+from vidstate.video.events import OPENING_SECONDS
+from vidstate.video.frames import Frame
+
+SEARCH_SECONDS = 60.0
+CALMER = 0.1  # a later moment replaces the opening only with this share of its motion; wind seldom drops so far
+STEPS = 4  # comparisons within each moment
+
+
+def calm_pictures(frames: Iterable[Frame], watched: np.ndarray) -> list[np.ndarray]:
+    """The pictures of the first moment in which nothing moves or, failing that, of a much calmer one than the first."""
+    calmest: list[np.ndarray] = []
+    to_beat = math.inf
+    for _, moment in groupby(frames, key=lambda frame: frame.time // OPENING_SECONDS):
+        pictures = [frame.image for frame in moment]
+        if calmest and len(pictures) < 2:
+            continue
+        motion = _moving_pixels(pictures, watched)
+        if motion < to_beat:
+            to_beat = motion if calmest else motion * CALMER
+            calmest = pictures
+            if motion < LEAST_AREA / 4:
+                break
+    return calmest
+
+
+def _moving_pixels(pictures: list[np.ndarray], watched: np.ndarray) -> int:
+    spaced = pictures[:: max(len(pictures) // STEPS, 1)]
+    greys = [cv2.blur(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (3, 3)) for picture in spaced]
+    changes = (fine_change(later, earlier) for earlier, later in pairwise(greys))
+    counts = (np.count_nonzero(watched & (change > max(LEAST_MOTION, 8 * change.mean()))) for change in changes)
+    return int(max(counts, default=0))
