@@ -10,7 +10,7 @@ from vidstate.video.blobs import FEATURES
 
 MOST_CLASSES = 12
 MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
-EVENTS_PER_CLASS = 36  # as many as a class has parameters
+LEAST_EVENTS = 71  # as many as two classes have parameters
 BATCH = 65_536  # events classified at once
 
 
@@ -19,10 +19,9 @@ def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, 
     features = np.concatenate([rows[:, : len(FEATURES)] for rows in events])
     if len(features) > MOST_EVENTS:
         features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
-    most = min(MOST_CLASSES, len(features) // EVENTS_PER_CLASS, len(np.unique(features, axis=0)))
-    if most < 2:
+    if len(features) < LEAST_EVENTS or len(np.unique(features, axis=0)) < MOST_CLASSES:
         return None, ()
-    result = sweep(event_gmm(), features.astype(float), orders=range(1, most + 1), seed=seed)
+    result = sweep(event_gmm(), features.astype(float), orders=range(1, MOST_CLASSES + 1), seed=seed)
     return result.best.model, tuple((fit.order, float(fit.bic)) for fit in result.fits)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
@@ -15,8 +15,7 @@ from vidstate.video.footage import Log, joined_frames
 from vidstate.video.frames import Frame, Video
 from vidstate.video.front_end import Detector, FrontEnd
 from vidstate.video.opening import SEARCH_SECONDS, calm_pictures
-
-Advance = Callable[[float], None]  # told the share of a task that is done
+from vidstate.video.workers import Advance
 
 
 @dataclass(frozen=True)

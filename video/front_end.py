@@ -1,7 +1,7 @@
 """The settings with which frames become observations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from vidstate.video.blobs import EVENT_COLUMNS
 from vidstate.video.colour import COLOUR_COLUMNS, ColourHistograms
 from vidstate.video.events import EventDetector, PaperDetector
 from vidstate.video.frames import Size, fit_size
-from vidstate.video.zones import Zone, watched_pixels
+from vidstate.video.zones import Zone, ZoneLike, listed, read_zone, watched_pixels
 
 FEATURE_KINDS = ("events", "colour")
 ANALYSED_PIXELS = 320 * 240  # the paper's picture
@@ -42,6 +42,17 @@ class FrontEnd:
     @property
     def learns_background(self) -> bool:
         return self.features == "events" and not self.paper
+
+    def with_zones(self, frame_size: Size, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]) -> "FrontEnd":
+        """With zones given in the pixels of a picture of `frame_size`. Each kind replaces any of its kind before."""
+        scale = np.divide(self.frame_size, frame_size)
+
+        def read(zones: Sequence[ZoneLike]) -> tuple[Zone, ...]:
+            return tuple(tuple((read_zone(zone, frame_size) * scale).ravel().tolist()) for zone in listed(zones))
+
+        changed = replace(self, watch=read(watch) or self.watch, ignore=read(ignore) or self.ignore)
+        changed.watched()  # refuses zones that leave nothing
+        return changed
 
     def watched(self) -> np.ndarray:
         return watched_pixels(self.watch, self.ignore, self.frame_size, self.size)

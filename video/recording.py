@@ -1,6 +1,6 @@
-"""The results for one recording, and the step from an extraction to its counts and its table of events."""
+"""One recording on its way through the pipeline, and its results."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,10 @@ from vidstate.video.clock import Clock
 from vidstate.video.counts import Counts
 from vidstate.video.event_classes import class_names, classify
 from vidstate.video.extraction import Extraction, Job
+from vidstate.video.segmenter import Segmenter
+from vidstate.video.sources import Source
 
-TIME_DECIMALS = 6
+DECIMALS = 6  # of times and of colour shares
 ACROSS = ["x", "width", "moment_x", "left", "right"]
 DOWN = ["y", "height", "moment_y", "top", "bottom"]
 
@@ -24,34 +26,63 @@ class Recording:
 
     name: str
     paths: tuple[Path, ...]
-    counts: Counts = field(repr=False)
     offset: float
+    clock: Clock | None
+    counts: Counts = field(repr=False)
     segments: pd.DataFrame = field(repr=False)
     bursts: pd.DataFrame = field(repr=False)
     events: pd.DataFrame | None = field(repr=False)  # None for a count table and for colour histograms
-    clock: Clock | None
-    job: Job | None = field(repr=False)
-    extraction: Extraction | None = field(repr=False)
+    reading: "Reading" = field(repr=False)  # internal: what clips and pictures are made from
 
     @property
     def end(self) -> float:
-        return self.offset + self.counts.duration
+        return round(self.offset + self.counts.duration, DECIMALS)
 
     @property
     def active_seconds(self) -> float:
         return float(((self.segments["end"] - self.segments["start"]) * self.segments["active"]).sum())
 
 
-def count_events(job: Job, extraction: Extraction, classes: Mixture | None) -> tuple[Counts, pd.DataFrame | None]:
-    """A scene vector for each frame, timed from the first one read, and the events counted in them."""
-    times = (extraction.times - extraction.times[0]).round(TIME_DECIMALS)
-    duration = round(extraction.end - float(extraction.times[0]), TIME_DECIMALS)
-    if job.front_end.features == "colour":
-        return Counts(times, extraction.rows.astype(float).round(6), job.front_end.columns, duration), None
-    names, labels = class_names(classes), classify(classes, extraction.rows)
-    values = np.bincount(extraction.frame_of * len(names) + labels, minlength=len(times) * len(names))
-    counts = Counts(times, values.reshape(len(times), len(names)).astype(float), names, duration)
-    return counts, _event_table(job, extraction, labels)
+@dataclass(frozen=True)
+class Reading:
+    """A recording that has been read but not yet cut. A video's counts have no columns until it is `counted`."""
+
+    source: Source
+    counts: Counts
+    offset: float  # of the first row read
+    job: Job | None = None
+    extraction: Extraction | None = None
+    events: pd.DataFrame | None = None
+
+    @classmethod
+    def of_video(cls, source: Source, job: Job, extraction: Extraction) -> "Reading":
+        offset = float(extraction.times[0])
+        times, duration = (extraction.times - offset).round(DECIMALS), round(extraction.end - offset, DECIMALS)
+        return cls(source, Counts(times, np.empty((len(times), 0)), (), duration), offset, job, extraction)
+
+    def counted(self, classes: Mixture | None) -> "Reading":
+        """With a scene vector for each frame, and the table of the events counted in them."""
+        if self.job is None or self.extraction is None:
+            return self
+        if self.job.front_end.features == "colour":
+            shares = self.extraction.rows.astype(float).round(DECIMALS)
+            return replace(self, counts=replace(self.counts, values=shares, columns=self.job.front_end.columns))
+        names, labels = class_names(classes), classify(classes, self.extraction.rows)
+        values = np.zeros((len(self.counts.times), len(names)))
+        np.add.at(values, (self.extraction.frame_of, labels), 1)
+        events = _event_table(self.job, self.extraction, labels)
+        return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
+
+    def cut(self, segmenter: Segmenter) -> Recording:
+        cut = segmenter.cut(self.counts)
+        clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
+        counts = replace(self.counts, start=clock.at(self.offset) if clock else None)
+        segments, bursts = self._shifted(cut.segments), self._shifted(cut.bursts)
+        source = self.source
+        return Recording(source.name, source.paths, self.offset, clock, counts, segments, bursts, self.events, self)
+
+    def _shifted(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**{edge: (table[edge] + self.offset).round(DECIMALS) for edge in ("start", "end")})
 
 
 def _event_table(job: Job, extraction: Extraction, labels: np.ndarray) -> pd.DataFrame:

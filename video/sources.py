@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -55,9 +55,10 @@ class Source:
             raise ValueError(f"{self.label}: {error}") from None
 
 
-def open_sources(inputs: Sequence[Input], fps: float | None, join: bool) -> tuple[list[Source], list[Exception]]:
+def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool) -> tuple[list[Source], list[Exception]]:
     """The inputs that open, and the errors of those that do not."""
-    items = [item for given in inputs for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]
+    listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
+    items = [item for given in listed for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]
     sources, failures = [], list[Exception]()
     for item, name in zip(items, _unique_names(items), strict=True):
         try:
@@ -67,8 +68,10 @@ def open_sources(inputs: Sequence[Input], fps: float | None, join: bool) -> tupl
     return [_joined(_in_order(sources))] if join and len(sources) > 1 else sources, failures
 
 
-def excerpt(source: Source, table: Counts, span: Span) -> tuple[Counts, float]:
+def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
     """The rows of a table within a span, timed from the first of them, and that row's own time."""
+    table = source.table
+    assert table is not None
     first, last = np.searchsorted(table.times, span)
     if first >= last:
         raise ValueError(f"{source.label}: it has no rows between the start and the end; it lasts {table.duration:g} s")

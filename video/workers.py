@@ -3,12 +3,13 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
@@ -16,10 +17,12 @@ from typing import Any
 
 REPORT_SECONDS = 0.25  # between a worker's reports of progress
 CONNECT_SECONDS = 10
+STOP_SECONDS = 1.0  # for a worker to tidy up before it is killed
 
-Work = Callable[[Any, Callable[[float], None]], Any]  # takes a task, and a function to tell the share that is done
+Advance = Callable[[float], None]  # told the share of the work that is done
+Work = Callable[[Any, Advance], Any]
 Report = Callable[[int, float], None]  # the task's index, and that share
-Results = Iterator[tuple[int, Any]]  # the task's index, and its result or the exception that it raised
+Results = Generator[tuple[int, Any]]  # the task's index, and its result or the exception that it raised
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,25 @@ class Workers:
         if self.jobs is not None and self.jobs < 1:
             raise ValueError(f"the number of jobs must be at least 1, not {self.jobs}")
 
-    def run(self, work: Work, tasks: Sequence[Any], report: Report) -> Results:
-        """Results as they finish. Closing the iterator stops the work."""
+    def run(self, work: Work, tasks: Sequence[Any], sizes: Sequence[float], advance: Advance) -> "closing[Results]":
+        """In a `with` block, results as they finish. `advance` is told the share done, weighing tasks by `sizes`."""
+        return closing(self._tracked(work, tasks, sizes, advance))
+
+    def _tracked(self, work: Work, tasks: Sequence[Any], sizes: Sequence[float], advance: Advance) -> Results:
+        shares, total, done = [0.0] * len(tasks), sum(sizes), 0.0
+
+        def report(index: int, share: float) -> None:
+            nonlocal done
+            done += (share - shares[index]) * sizes[index] / total
+            shares[index] = share
+            advance(min(done, 1.0))
+
+        with closing(self._dispatched(work, tasks, report)) as results:
+            for index, result in results:
+                report(index, 1.0)
+                yield index, result
+
+    def _dispatched(self, work: Work, tasks: Sequence[Any], report: Report) -> Results:
         processes = min(self.jobs or _cores(), len(tasks))
         if self.scheduler and tasks:
             yield from _on_cluster(work, tasks, self.scheduler)
@@ -42,18 +62,27 @@ class Workers:
             yield from ((index, _attempt(work, task, partial(report, index))) for index, task in enumerate(tasks))
 
 
+def blame(label: str, error: Exception) -> Exception:
+    """An error whose message names the recording, even if it comes from where that was not known."""
+    if isinstance(error, ValueError | OSError) and (label in str(error) or getattr(error, "filename", None)):
+        return error
+    named = ValueError(f"{label}: {str(error) or type(error).__name__}")
+    named.__cause__ = error
+    return named
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _attempt(work: Work, task: Any, advance: Callable[[float], None]) -> Any:
+def _attempt(work: Work, task: Any, advance: Advance) -> Any:
     try:
         return work(task, advance)
     except Exception as error:
         return error
 
 
-def _now_and_then(advance: Callable[[float], None]) -> Callable[[float], None]:
+def _now_and_then(advance: Advance) -> Advance:
     due = 0.0
 
     def throttled(share: float) -> None:
@@ -92,6 +121,8 @@ class _Worker:
 
     def stop(self) -> None:
         self.process.terminate()
+        self.process.join(STOP_SECONDS)
+        self.process.kill()
         self.process.join()
         self.pipe.close()
 
@@ -122,6 +153,7 @@ def _on_cores(work: Work, tasks: Sequence[Any], report: Report, processes: int) 
 
 
 def _serve(work: Work, pipe: Any) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a task removes what it has half written
     with suppress(EOFError, ConnectionError):  # the parent has gone
         while True:
             result = _attempt(work, pipe.recv(), _now_and_then(lambda share: pipe.send((False, share))))

@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
+from numbers import Real
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,8 +15,13 @@ Zone = tuple[float, ...]  # a polygon's corners as x1, y1, x2, y2, ..., in the v
 ZoneLike = str | Sequence[float] | Sequence[Sequence[float]]
 
 
-def read_zone(given: ZoneLike, frame_size: Size) -> Zone:
-    """A zone from `x,y,width,height`, or from three or more corners. In text, a number may be a percentage."""
+def listed(zones: Sequence[Any]) -> Sequence[ZoneLike]:
+    """One rectangle or one text may stand for a list of zones."""
+    return [zones] if isinstance(zones, str) or (len(zones) and isinstance(zones[0], Real)) else zones
+
+
+def read_zone(given: ZoneLike, frame_size: Size) -> np.ndarray:
+    """Corners from `x,y,width,height`, or from three or more corners. In text, a number may be a percentage."""
     cells = re.split(r"[\s,;]+", given.strip()) if isinstance(given, str) else [str(cell) for cell in np.ravel(given)]
     try:
         numbers = [_pixels(cell, frame_size[index % 2]) for index, cell in enumerate(cells)]
@@ -29,7 +36,7 @@ def read_zone(given: ZoneLike, frame_size: Size) -> Zone:
     on_picture = np.ptp(corners.clip(0, frame_size), axis=0)
     if not on_picture.all():
         raise ValueError(f"the region {given!r} covers none of the {frame_size[0]}×{frame_size[1]} picture")
-    return tuple(numbers)
+    return corners
 
 
 def watched_pixels(watch: Sequence[Zone], ignore: Sequence[Zone], frame_size: Size, size: Size) -> np.ndarray:
