@@ -1,5 +1,10 @@
 from .counts import Counts as Counts
+from .front_end import FrontEnd as FrontEnd
+from .pipeline import Activity as Activity
+from .pipeline import activity as activity
+from .recording import Recording as Recording
 from .rendering import render as render
+from .scene import Scene as Scene
 from .scoring import score as score
 from .segmentation import segments as segments
 from .segmenter import Segmenter as Segmenter

@@ -11,7 +11,6 @@ from vidstate.video.events import EventDetector, PaperDetector
 from vidstate.video.frames import Size, fit_size
 from vidstate.video.zones import Zone, ZoneLike, listed, read_zone, watched_pixels
 
-FEATURE_KINDS = ("events", "colour")
 ANALYSED_PIXELS = 320 * 240  # the paper's picture
 ANALYSED_RATE = 10.0  # frames a second, at most
 

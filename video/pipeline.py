@@ -15,10 +15,10 @@ from vidstate.video import extraction_cache
 from vidstate.video.clock import Moment, read_date_time, read_moment
 from vidstate.video.event_classes import learn_classes
 from vidstate.video.extraction import Extraction, Job, extract
-from vidstate.video.front_end import FEATURE_KINDS, FrontEnd
+from vidstate.video.front_end import FrontEnd
 from vidstate.video.recording import Reading, Recording
 from vidstate.video.scene import Scene
-from vidstate.video.segmenter import METHODS, learn_segmenter
+from vidstate.video.segmenter import check_options, learn_segmenter
 from vidstate.video.sources import Input, Source, excerpt, open_sources, same_columns
 from vidstate.video.workers import Advance, Workers, blame
 from vidstate.video.zones import ZoneLike
@@ -103,19 +103,20 @@ class _Recipe:
     time_scale: float | None
     seed: int
 
+    @property
+    def options(self) -> dict[str, Any]:
+        chosen = {"method": self.method or "auto", "features": self.features or "events"}
+        return {**chosen, "paper": self.paper, "model": self.model, "time_scale": self.time_scale}
+
     def check(self, scene: Scene | None) -> None:
-        for name, value, choices in (("method", self.method, METHODS), ("features", self.features, FEATURE_KINDS)):
-            if value is not None and value not in choices:
-                raise ValueError(f"the {name} must be one of {', '.join(choices)}, not {value!r}")
-        if self.time_scale is not None and not 0 < self.time_scale < math.inf:
-            raise ValueError(f"the time scale must be a number of seconds above zero, not {self.time_scale}")
+        check_options(**self.options)
         if scene is None:
             return
         if not isinstance(scene, Scene):
             raise ValueError(f"the scene must be one that `activity` learnt, not a {type(scene).__name__}")
         for name in ("method", "features", "paper", "time_scale", "model"):
             asked = getattr(self, name)
-            if asked and (name == "model" or asked != getattr(scene.segmenter, name)):
+            if asked and (name == "model" or asked != scene.settings[name]):
                 raise ValueError(f"the scene has settled `{name}` already; to change that, learn a new scene")
 
     def learn(self, front_end: FrontEnd | None, readings: list[Reading]) -> tuple[Scene, list[Reading]]:
@@ -124,15 +125,7 @@ class _Recipe:
         if front_end and front_end.features == "events":
             classes, orders = learn_classes([item.extraction.rows for item in readings if item.extraction], self.seed)
         readings = [item.counted(classes) for item in readings]
-        segmenter = learn_segmenter(
-            [item.counts for item in readings],
-            method=self.method or "auto",
-            features=self.features or "events",
-            paper=self.paper,
-            model=self.model,
-            time_scale=self.time_scale,
-            seed=self.seed,
-        )
+        segmenter = learn_segmenter([item.counts for item in readings], **self.options, seed=self.seed)
         return Scene(segmenter, front_end, classes, orders), readings
 
 

@@ -74,9 +74,11 @@ class Reading:
         return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
 
     def cut(self, segmenter: Segmenter) -> Recording:
-        cut = segmenter.cut(self.counts)
+        order = segmenter.positions(self.counts.columns)
+        counts = replace(self.counts, values=self.counts.values[:, order], columns=segmenter.columns)
+        cut = segmenter.cut(counts)
         clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
-        counts = replace(self.counts, start=clock.at(self.offset) if clock else None)
+        counts = replace(counts, start=clock.at(self.offset) if clock else None)
         segments, bursts = self._shifted(cut.segments), self._shifted(cut.bursts)
         source = self.source
         return Recording(source.name, source.paths, self.offset, clock, counts, segments, bursts, self.events, self)

@@ -21,6 +21,12 @@ class Scene:
     classes: Mixture | None = None  # of events; None puts them all in one
     class_orders: tuple[tuple[int, float], ...] = ()  # each number of classes tried, with its BIC
 
+    @property
+    def settings(self) -> dict[str, object]:
+        """The options that it was learnt with."""
+        segmenter, features = self.segmenter, self.front_end.features if self.front_end else "events"
+        return {"method": segmenter.method, "features": features, "paper": segmenter.paper, "time_scale": segmenter.time_scale}
+
     def counter(self) -> "Counter":
         if self.front_end is None:
             raise ValueError("the scene was learnt from count tables, so it cannot read video")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from vidstate.reports.activity_cards import BURST_COLOUR, IDLE_COLOUR, state_colour
@@ -57,11 +58,7 @@ def bic_chart(orders: Sequence[tuple[int, float]], what: str) -> str:
 def trajectory_chart(recordings: Sequence[Recording], cumulative: bool) -> str:
     recordings = recordings[:MOST_TRAJECTORIES]
     kept = [_vertices(recording, VERTICES // len(recordings)) for recording in recordings]
-    columns = sorted(recordings[0].counts.columns)
-    curves = [
-        trajectory(recording.counts, cumulative)[rows][:, np.argsort(recording.counts.columns)[: len(columns)]]
-        for recording, rows in zip(recordings, kept, strict=True)
-    ]
+    curves = [trajectory(each.counts, cumulative)[rows] for each, rows in zip(recordings, kept, strict=True)]
     projected = np.split(principal_components(np.concatenate(curves)), np.cumsum([len(rows) for rows in kept])[:-1])
     with figure(*CHART_INCHES) as drawing:
         axes = drawing.subplots()
