@@ -1,5 +1,7 @@
 """Classes of events, learnt without labels: a Gaussian mixture whose order BIC chooses."""
 
+from typing import cast
+
 import numpy as np
 
 from vidstate.inference.queries import decode
@@ -22,7 +24,7 @@ def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, 
     if len(features) < LEAST_EVENTS or len(np.unique(features, axis=0)) < MOST_CLASSES:
         return None, ()
     result = sweep(event_gmm(), features.astype(float), orders=range(1, MOST_CLASSES + 1), seed=seed)
-    return result.best.model, tuple((fit.order, float(fit.bic)) for fit in result.fits)
+    return cast(Mixture, result.best.model), tuple((fit.order, float(fit.bic)) for fit in result.fits)
 
 
 def class_names(classes: Mixture | None) -> tuple[str, ...]:

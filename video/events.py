@@ -143,7 +143,7 @@ class EventDetector:
 
     def _release(self, now: float) -> list[Observation]:
         released = []
-        while self._pending and all([self._decide(sighting, now) for sighting in self._pending[0][1]]):
+        while self._pending and all(self._decide(sighting, now) for sighting in self._pending[0][1]):
             time, sightings = self._pending.popleft()
             released.append(_observe(time, [seen.features for seen in sightings if seen.verdict is Verdict.EVENT]))
         horizon = (self._pending[0][0] if self._pending else now) - COMPANY_SECONDS
@@ -200,7 +200,7 @@ def _observe(time: float, events: list[np.ndarray]) -> Observation:
 
 
 def _moves(blob: Blob, moving: np.ndarray) -> bool:
-    return np.count_nonzero(moving[blob.window()] & blob.mask) >= LEAST_MOVING
+    return int(np.count_nonzero(moving[blob.window()] & blob.mask)) >= LEAST_MOVING
 
 
 def _is_near(one: Blob, other: Blob, reach: int) -> bool:

@@ -71,6 +71,7 @@ def activity(
     sources, failures = open_sources(inputs, fps, join)
     sources = _of_one_kind(_with_clock(sources, clock), scene, failures)
     _require_any(sources, failures)
+    front_end = scene.front_end if scene else None
     if sources[0].videos:
         front_end = _front_end(sources, scene, recipe, watch, ignore)
         extractor = _Extractor(front_end, workers, None if cache is None else Path(cache))
@@ -78,7 +79,7 @@ def activity(
     else:
         if watch or ignore or features == "colour":
             raise ValueError("regions and colour features need video, and the input is a count table")
-        front_end, readings = scene.front_end if scene else None, _read_tables(sources, span, failures)
+        readings = _read_tables(sources, span, failures)
     _require_any(readings, failures)
     progress("Learning the scene", 0.0)
     if scene is None:

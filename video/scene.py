@@ -25,7 +25,12 @@ class Scene:
     def settings(self) -> dict[str, object]:
         """The options that it was learnt with."""
         segmenter, features = self.segmenter, self.front_end.features if self.front_end else "events"
-        return {"method": segmenter.method, "features": features, "paper": segmenter.paper, "time_scale": segmenter.time_scale}
+        return {
+            "method": segmenter.method,
+            "features": features,
+            "paper": segmenter.paper,
+            "time_scale": segmenter.time_scale,
+        }
 
     def counter(self) -> "Counter":
         if self.front_end is None:

@@ -54,7 +54,7 @@ class Scenery:
         return cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SPECK).view(bool)
 
     def explains(self, motion: Blob) -> bool:
-        return np.count_nonzero(motion.pixels(self._fringe)) > motion.area / 2
+        return bool(motion.pixels(self._fringe).mean() > 0.5)
 
     def note_visitor(self, time: float, blob: Blob, new: np.ndarray) -> None:
         window = blob.window()
@@ -104,7 +104,7 @@ def _histogram(image: np.ndarray, mask: np.ndarray | None, step: int) -> np.ndar
     """Each bin includes its neighbours, so that it does not matter on which side of an edge a colour falls."""
     bins = 255 // step + 2
     counts = cv2.calcHist([image], [0, 1, 2], mask, [bins] * 3, [0, bins * step] * 3)
-    plane = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    plane: np.ndarray = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
     total = plane.copy()
     total[..., 1:] += plane[..., :-1]
     total[..., :-1] += plane[..., 1:]

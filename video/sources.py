@@ -55,7 +55,9 @@ class Source:
             raise ValueError(f"{self.label}: {error}") from None
 
 
-def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool) -> tuple[list[Source], list[Exception]]:
+def open_sources(
+    inputs: Input | Iterable[Input], fps: float | None, join: bool
+) -> tuple[list[Source], list[Exception]]:
     """The inputs that open, and the errors of those that do not."""
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
     items = [item for given in listed for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]

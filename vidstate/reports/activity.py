@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidstate.reports.activity_cards import Card, main_columns, make_cards, state_colour
+from vidstate.reports.activity_cards import Card, make_cards, state_colour
 from vidstate.reports.activity_charts import MOST_TRAJECTORIES, bic_chart, class_maps, trajectory_chart
 from vidstate.reports.activity_timeline import lanes
 from vidstate.reports.page import data_uri, render
@@ -25,10 +25,9 @@ IGNORED_TINT, RESTLESS_TINT = (28, 35, 43), (232, 135, 26)
 @dataclass(frozen=True)
 class Kind:
     state: int
-    colour: str
     segments: int
     seconds: float
-    mix: list[tuple[str, float]]
+    commonest: str  # of the columns
 
 
 def activity_report(result: Activity, output: Path, failures: Sequence[Exception]) -> str:
@@ -61,6 +60,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         trajectories=min(len(recordings), MOST_TRAJECTORIES),
         is_colour=is_colour,
         segmenter=scene.segmenter,
+        state_colour=state_colour,
         counted=counted,
         length=length,
     )
@@ -71,15 +71,14 @@ def _kinds(active: Sequence[Card]) -> list[Kind]:
     for card in active:
         groups[card.entry.state or 0].append(card)
     return [
-        Kind(
-            state,
-            state_colour(state),
-            len(group),
-            sum(card.entry.seconds for card in group),
-            main_columns(sum(card.entry.mean * card.entry.seconds for card in group), group[0].recording.counts.columns),
-        )
+        Kind(state, len(group), sum(card.entry.seconds for card in group), _commonest(group))
         for state, group in sorted(groups.items())
     ]
+
+
+def _commonest(cards: Sequence[Card]) -> str:
+    totals = np.sum([card.entry.mean * card.entry.seconds for card in cards], axis=0)
+    return cards[0].recording.counts.columns[int(totals.argmax())]
 
 
 def _unusual(active: Sequence[Card]) -> list[tuple[Card, str]]:

@@ -50,7 +50,8 @@ class Card:
 
     @property
     def mix(self) -> list[tuple[str, float]]:
-        return main_columns(self.entry.mean, self.recording.counts.columns) if self.entry.active else []
+        shares, columns = self.entry.mean / (self.entry.mean.sum() or 1), self.recording.counts.columns
+        return [(columns[i], shares[i]) for i in np.argsort(-shares)[:MAIN_COLUMNS] if shares[i] >= LEAST_SHARE]
 
 
 def state_colour(state: int) -> str:
@@ -59,11 +60,6 @@ def state_colour(state: int) -> str:
 
 def moment(recording: Recording, seconds: float) -> str:
     return recording.clock.at(seconds).strftime("%H:%M:%S") if recording.clock else stopwatch(seconds)
-
-
-def main_columns(totals: np.ndarray, columns: Sequence[str]) -> list[tuple[str, float]]:
-    shares = totals / (totals.sum() or 1)
-    return [(columns[i], shares[i]) for i in np.argsort(-shares)[:MAIN_COLUMNS] if shares[i] >= LEAST_SHARE]
 
 
 def make_cards(recordings: Sequence[Recording], output: Path) -> list[list[Card]]:

@@ -48,7 +48,9 @@ def _lane(recording: Recording, cards: Sequence[Card], start: float, seconds: fl
         return round(min(max((time - start) / seconds, 0), 1) * 100, 3)
 
     shown = (
-        card for card in cards if card.entry.shows_motion and start < card.entry.end and card.entry.start < start + seconds
+        card
+        for card in cards
+        if card.entry.shows_motion and start < card.entry.end and card.entry.start < start + seconds
     )
     blocks = [(card, place(card.entry.start), place(card.entry.end) - place(card.entry.start)) for card in shown]
     step = _step(seconds)
