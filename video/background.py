@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from vidstate.video.blobs import Blob
-from vidstate.video.exposure import BLACK_LEVEL, match_exposure
+from vidstate.video.exposure import BLACK_LEVEL, UNCHANGED, match_exposure
 
 SAMPLE = (slice(4, None, 8), slice(4, None, 8))  # enough pixels for a median
 WELL_LIT = 160.0  # the bright end of a picture for which the floors below are set; they shrink in a darker one
@@ -31,6 +31,7 @@ ABSORB_SECONDS = 2.0  # how quickly it takes in foreground that has come to rest
 UPDATE_SECONDS = 0.5  # it changes too slowly to need every frame
 STIR_REACH = np.ones((15, 15), np.uint8)  # motion keeps the foreground this near it out of the background
 
+LEAST_TELLING = 0.25  # of the picture must be background, for the exposure to be read from that alone
 RELIGHT_GAIN = 1.25  # a change of exposure past which the background is taken afresh
 RELIGHT_SHARE = 0.3  # or this share of the picture changing,
 SAME_EDGES = 0.5  # provided that the edges still correlate this well: otherwise something large is in view
@@ -48,25 +49,19 @@ class Change(NamedTuple):
 class Background:
     def __init__(self, opening: Sequence[np.ndarray]) -> None:
         """Start from the median of the opening frames."""
-        self._take(_smooth(np.median(opening, axis=0).astype(np.uint8)).astype(np.float32))
+        self._take(smooth(np.median(opening, axis=0).astype(np.uint8)).astype(np.float32))
         shape = self.image.shape[:2]
         self._stirred = np.full(shape, -math.inf)  # when each pixel last had motion near it
         self._foreground = np.zeros(shape, bool)
         self._past: deque[tuple[float, np.ndarray]] = deque()
         self._updated = -math.inf
-        first, last = (cv2.cvtColor(_smooth(opening[index]), cv2.COLOR_RGB2GRAY) for index in (0, -1))
+        self._curves = UNCHANGED
+        first, last = (cv2.cvtColor(smooth(opening[index]), cv2.COLOR_RGB2GRAY) for index in (0, -1))
         self._noise = float(np.median(_by_cell(fine_change(last, first))))
 
     def compare(self, time: float, frame: np.ndarray) -> Change:
-        smooth = _smooth(frame)
-        gain, curves = self._exposure(smooth)
-        image = cv2.LUT(smooth, curves)
+        image, relit = self._expose(smooth(frame))
         foreground = differs(image, self.image, self._contrast)
-        relit = self._is_relit(image, gain, foreground)
-        if relit:
-            image = smooth
-            self._relight(image, gain)
-            foreground = differs(image, self.image, self._contrast)
         moving, murky = self._motion(time, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
         self._foreground = foreground
         return Change(image, foreground, moving, self._contrast, murky, relit)
@@ -96,27 +91,34 @@ class Background:
         brightest = np.sort(self.image[SAMPLE].max(axis=2), axis=None)
         self.light = min(max(float(brightest[len(brightest) * 9 // 10]) / WELL_LIT, DIMMEST), 1.0)
 
-    def _exposure(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _expose(self, image: np.ndarray) -> tuple[np.ndarray, bool]:
+        """The image at the background's exposure, and whether the light changed so much that it was taken afresh."""
         reference = self._mean[SAMPLE]
         # Black borders do not follow the exposure, and foreground says nothing of it.
         lit = reference.sum(axis=2) > 3 * BLACK_LEVEL
         telling = lit & ~self._foreground[SAMPLE]
-        if telling.mean() < 0.25:
-            telling = lit
-        return match_exposure(image[SAMPLE][telling], reference[telling])
+        telling = telling if telling.sum() > LEAST_TELLING * lit.sum() else lit
+        gain, curves = match_exposure(image[SAMPLE][telling], reference[telling])
+        matched = cv2.LUT(image, curves)
+        changed = differs(matched[SAMPLE], self.image[SAMPLE], self._contrast).mean()
+        if changed < RELIGHT_SHARE and np.abs(np.log(gain)).max() < math.log(RELIGHT_GAIN):
+            self._curves = curves
+            return matched, False
+        if self._is_same_view(matched, changed):
+            self._relight(image, gain)
+            return image, True
+        return cv2.LUT(image, self._curves) if telling is lit or changed > 0.5 else matched, False
 
     @property
     def _contrast(self) -> float:
         return max(LEAST_CONTRAST * self.light, CONTRAST_OVER_NOISE * self._noise)
 
-    def _is_relit(self, image: np.ndarray, gain: np.ndarray, foreground: np.ndarray) -> bool:
-        if np.abs(np.log(gain)).max() < math.log(RELIGHT_GAIN) and foreground[SAMPLE].mean() < RELIGHT_SHARE:
-            return False
+    def _is_same_view(self, image: np.ndarray, changed: float) -> bool:
         now, before = _edges(image), _edges(self.image)
         if not self._past or min(now.std(), before.std()) < self._noise + 0.5:
             return True  # out of darkness or into it, there are no edges to compare
-        changed = foreground if foreground[SAMPLE].mean() >= RELIGHT_SHARE else slice(None)
-        now, before = now[changed].ravel(), before[changed].ravel()
+        where = differs(image, self.image, self._contrast) if changed >= RELIGHT_SHARE else slice(None)
+        now, before = now[where].ravel(), before[where].ravel()
         return bool(now @ before > SAME_EDGES * np.linalg.norm(now) * np.linalg.norm(before))
 
     def _relight(self, image: np.ndarray, gain: np.ndarray) -> None:
@@ -125,6 +127,7 @@ class Background:
         hidden = cv2.dilate(visitors.view(np.uint8), STIR_REACH).view(bool)
         self._take(np.where(hidden[..., None], self._mean / gain, image).astype(np.float32))
         self._past.clear()
+        self._curves = UNCHANGED
 
     def _motion(self, time: float, grey: np.ndarray) -> tuple[np.ndarray, bool]:
         while len(self._past) > 1 and self._past[1][0] <= time - MOTION_SECONDS + 1e-3:
@@ -145,8 +148,8 @@ class Background:
 def differs(image: np.ndarray, other: np.ndarray, distance: float) -> np.ndarray:
     """Where two images' colours lie more than `distance` apart. The squares are scaled to fit in bytes, for speed."""
     difference = cv2.absdiff(image, other)
-    squares = cv2.multiply(difference, difference, scale=BYTE_UNIT / distance**2)
-    return cv2.transform(squares, np.ones((1, 3))) > BYTE_UNIT
+    red, green, blue = cv2.split(cv2.multiply(difference, difference, scale=BYTE_UNIT / distance**2))
+    return cv2.add(cv2.add(red, green), blue) > BYTE_UNIT
 
 
 def is_shade(patch: np.ndarray, behind: np.ndarray, contrast: float) -> np.ndarray:
@@ -156,7 +159,7 @@ def is_shade(patch: np.ndarray, behind: np.ndarray, contrast: float) -> np.ndarr
     return ~differs(patch, shaded, contrast / 2)
 
 
-def _smooth(image: np.ndarray) -> np.ndarray:
+def smooth(image: np.ndarray) -> np.ndarray:
     return cv2.blur(image, (3, 3))
 
 

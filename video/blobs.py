@@ -54,12 +54,17 @@ def find_blobs(foreground: np.ndarray, left: int = 0, top: int = 0) -> list[Blob
     solid = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_OPEN, SPECK)
     if not cv2.countNonZero(solid):
         return []
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, CRACK))
-    return [
-        Blob(left + x, top + y, labels[y : y + height, x : x + width] == label)
-        for label, (x, y, width, height, area) in enumerate(boxes.tolist())
-        if label and area >= LEAST_AREA
-    ]
+    closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, CRACK)
+    # Outlines cost far less than labelling every pixel. Those of holes have a parent.
+    outlines, (family,) = cv2.findContours(closed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    blobs = []
+    for outline in (outline for outline, (*_, parent) in zip(outlines, family, strict=True) if parent < 0):
+        x, y, width, height = cv2.boundingRect(outline)
+        if width * height >= LEAST_AREA:
+            patch = closed[y : y + height, x : x + width].copy()
+            cv2.floodFill(patch, None, (outline[0, 0] - (x, y)).tolist(), (2,), flags=8)
+            blobs.append(Blob(left + x, top + y, patch == 2))
+    return [blob for blob in blobs if blob.area >= LEAST_AREA]
 
 
 class ChangeHistory:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidstate.video.background import MOTION_SECONDS, Background, Change
+from vidstate.video.background import MOTION_SECONDS, Background, Change, smooth
 from vidstate.video.blobs import EVENT_COLUMNS, Blob, ChangeHistory, find_blobs
 from vidstate.video.frames import Frame
 from vidstate.video.scenery import Scenery
@@ -18,7 +18,7 @@ from vidstate.video.scenery import Scenery
 OPENING_SECONDS = 2.0  # the first background is the median of these
 LEAST_MOVING = 5  # pixels of a blob that must move
 VISITOR_SHARE = 0.15  # of a blob in new colours, which makes it a visitor
-SMALL_AREA = 300  # pixels; below it, even new colours may be a stray piece of scenery
+SMALL_AREA = 200  # pixels of new colours, below which they may be a stray piece of scenery
 REST_SECONDS = 30.0  # after which a thing that stands still joins the background
 MURKY_REST_SECONDS = 60.0  # longer where a person's small movements cannot be seen
 DOUBT_SECONDS = 6.0  # how long motion in familiar colours is watched, to see whether it goes anywhere
@@ -85,8 +85,8 @@ class EventDetector:
         return self._release(math.inf)
 
     def _start(self, opening: list[Frame]) -> None:
-        self._background = Background(self._calm or [frame.image for frame in opening])
-        self._scenery = Scenery(self._background.image)
+        pictures = self._calm or [frame.image for frame in opening]
+        self._background, self._scenery = Background(pictures), Scenery(smooth(pictures[0]))
         self._time, self._opening, self._calm = opening[0].time, None, ()
         for frame in opening:
             self._look(frame)
@@ -115,10 +115,9 @@ class EventDetector:
         moving = change.moving & telling
         sightings = []
         for part in (part for blob in movers for part in blob.within(telling) if _moves(part, moving)):
-            is_visitor = np.count_nonzero(part.pixels(new)) >= VISITOR_SHARE * part.area
-            if is_visitor:
+            verdict = _first_verdict(part, new)
+            if verdict is not Verdict.FAMILIAR:
                 self._scenery.note_visitor(self._time, part, new)
-            verdict = (Verdict.SMALL if part.area < SMALL_AREA else Verdict.EVENT) if is_visitor else Verdict.FAMILIAR
             part.paint(self._moved, self._time)
             motion = Blob(part.left, part.top, part.mask & moving[part.window()])
             sightings.append(Sighting(self._time, motion, self._history.describe(part), verdict))
@@ -193,6 +192,13 @@ class PaperDetector:
 
     def finish(self) -> list[Observation]:
         return []
+
+
+def _first_verdict(blob: Blob, new: np.ndarray) -> Verdict:
+    new_area = np.count_nonzero(blob.pixels(new))
+    if new_area < VISITOR_SHARE * blob.area:
+        return Verdict.FAMILIAR
+    return Verdict.SMALL if new_area < SMALL_AREA else Verdict.EVENT
 
 
 def _observe(time: float, events: list[np.ndarray]) -> Observation:

@@ -7,13 +7,14 @@ TONE_BANDS = 8  # ranges of brightness that each get their own ratio
 LEAST_SAMPLES = 100
 MOST_BEND = 1.2  # how far a band's ratio may stray from the picture's; any more is a thing in view
 LEVELS = np.arange(256.0)
+UNCHANGED = np.repeat(LEVELS.astype(np.uint8), 3).reshape(1, 256, 3)
 
 
 def match_exposure(samples: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gain of each channel, and a look-up table for OpenCV, that take (pixels, 3) samples to their reference."""
     size = len(samples) // TONE_BANDS * TONE_BANDS
     if size < LEAST_SAMPLES:
-        return np.ones(3), np.repeat(LEVELS.astype(np.uint8), 3).reshape(1, 256, 3)
+        return np.ones(3), UNCHANGED
     order = np.argsort(reference[:size].sum(axis=1), kind="stable")
     reference = reference[order].T + np.float32(BLACK_LEVEL)
     ratios = reference / (samples[order].T + np.float32(BLACK_LEVEL))

@@ -1,20 +1,19 @@
 """One pass over a recording, from frames to observations. This is the slow step, and the one that workers run."""
 
-import math
 from array import array
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from vidstate.video.decoding import Span
+from vidstate.video.decoding import EVERYTHING, Span
 from vidstate.video.events import EventDetector, Observation
 from vidstate.video.footage import Log, joined_frames
 from vidstate.video.frames import Frame, Video
 from vidstate.video.front_end import Detector, FrontEnd
-from vidstate.video.opening import SEARCH_SECONDS, calm_pictures
+from vidstate.video.opening import SEARCH, calm_pictures
 from vidstate.video.workers import Advance
 
 
@@ -30,9 +29,10 @@ class Job:
         total = sum(video.duration or _guess_duration(video) for video in self.videos)
         return max(min(total, self.span[1]) - self.span[0], 1.0)
 
-    def frames(self, log: Log, seconds: float = math.inf) -> Generator[Frame]:
+    def frames(self, log: Log, parts: Sequence[Span] = EVERYTHING) -> Generator[Frame]:
+        """`parts` are counted from the start of the job's span."""
         start, end = self.span
-        spans = [(start, min(end, start + seconds))]
+        spans = [(start + first, min(start + last, end)) for first, last in parts if start + first < end]
         return joined_frames(self.videos, self.front_end.size, self.front_end.rate, spans, log)
 
 
@@ -99,8 +99,8 @@ def single_threaded() -> Iterator[None]:
 def _calm(job: Job) -> list[np.ndarray]:
     if not job.front_end.learns_background:
         return []
-    with closing(job.frames(Log(), SEARCH_SECONDS)) as frames:
-        return calm_pictures(frames, job.front_end.watched())
+    with closing(job.frames(Log(), SEARCH)) as frames:
+        return calm_pictures(frames, job.span[0], job.front_end.watched())
 
 
 def _restless(detector: Detector, picture: np.ndarray) -> np.ndarray:

@@ -7,21 +7,23 @@ from itertools import groupby, pairwise
 import cv2
 import numpy as np
 
-from vidstate.video.background import LEAST_MOTION, fine_change
+from vidstate.video.background import LEAST_MOTION, fine_change, smooth
 from vidstate.video.blobs import LEAST_AREA
 from vidstate.video.events import OPENING_SECONDS
 from vidstate.video.frames import Frame
 
-SEARCH_SECONDS = 60.0
+# All of the first minute, then a moment in every half minute of the first quarter of an hour.
+SEARCH = ((0.0, 60.0), *((float(start), start + OPENING_SECONDS) for start in range(90, 900, 30)))
 CALMER = 0.1  # a later moment replaces the opening only with this share of its motion; wind seldom drops so far
+OVER_NOISE = 8.0  # times the mean change, which noise alone never reaches
 STEPS = 4  # comparisons within each moment
 
 
-def calm_pictures(frames: Iterable[Frame], watched: np.ndarray) -> list[np.ndarray]:
+def calm_pictures(frames: Iterable[Frame], start: float, watched: np.ndarray) -> list[np.ndarray]:
     """The pictures of the first moment in which nothing moves or, failing that, of a much calmer one than the first."""
     calmest: list[np.ndarray] = []
     to_beat = math.inf
-    for _, moment in groupby(frames, key=lambda frame: frame.time // OPENING_SECONDS):
+    for _, moment in groupby(frames, key=lambda frame: (frame.time - start) // OPENING_SECONDS):
         pictures = [frame.image for frame in moment]
         if calmest and len(pictures) < 2:
             continue
@@ -36,7 +38,9 @@ def calm_pictures(frames: Iterable[Frame], watched: np.ndarray) -> list[np.ndarr
 
 def _moving_pixels(pictures: list[np.ndarray], watched: np.ndarray) -> int:
     spaced = pictures[:: max(len(pictures) // STEPS, 1)]
-    greys = [cv2.blur(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (3, 3)) for picture in spaced]
+    greys = [smooth(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)) for picture in spaced]
     changes = (fine_change(later, earlier) for earlier, later in pairwise(greys))
-    counts = (np.count_nonzero(watched & (change > max(LEAST_MOTION, 8 * change.mean()))) for change in changes)
+    counts = (
+        np.count_nonzero(watched & (change > max(LEAST_MOTION, OVER_NOISE * change.mean()))) for change in changes
+    )
     return int(max(counts, default=0))

@@ -16,6 +16,7 @@ SURPLUS = 1.5  # a colour is new where a blob has this many times more of it tha
 BIN_WIDTH = 0.6  # of a colour histogram, as a share of the least contrast
 NARROWEST_BIN = 4  # levels
 ABSENCE_SECONDS = 300.0  # after which whatever a visitor left behind belongs to the place
+STRANGE_SECONDS = 10  # after which new colours on scenery are its own, as when the sun comes out
 
 # Each pixel keeps an account: a second of rearrangement earns 1, and a second under new colours costs more.
 RESTLESS_CREDIT = 3.5
@@ -36,6 +37,7 @@ class Scenery:
         self._visited = np.full(shape, -math.inf)
         self._stirred = np.zeros(shape, bool)
         self._intruded = np.zeros(shape, bool)
+        self._strange = np.zeros(shape, np.int32)  # seconds on end for which scenery has had new colours
         self._settled = -math.inf
         self._seconds, self._restless_seconds = 0, np.zeros(shape, np.int32)
 
@@ -72,14 +74,18 @@ class Scenery:
         clear = ~_spread(change.foreground)
         deserted = self._visited < time - ABSENCE_SECONDS
         unchanged = ~differs(change.image, self._empty, change.contrast)
-        self._refresh(change.image, (clear | self.restless) & (deserted | unchanged))
+        self._refresh(
+            change.image, (clear | self.restless) & (deserted | unchanged) | (self._strange >= STRANGE_SECONDS)
+        )
 
     def _refresh(self, image: np.ndarray, where: np.ndarray) -> None:
         cv2.copyTo(image, where.view(np.uint8), self._empty)
 
     def _settle_accounts(self) -> None:
         self._credit += _spread(self._stirred) & ~_spread(self._intruded, FRINGE)
-        self._credit -= np.float32(VISITOR_COST) * (_spread(self._intruded) & (self._credit < RESTLESS_CREDIT))
+        intruded = _spread(self._intruded)
+        self._strange = (self._strange + 1) * (intruded & self.restless)
+        self._credit -= np.float32(VISITOR_COST) * (intruded & (self._credit < RESTLESS_CREDIT))
         self._credit -= np.sign(self._credit) * np.float32(FORGETTING)
         np.clip(self._credit, LEAST_CREDIT, MOST_CREDIT, out=self._credit)
         self.restless = _spread(self._credit >= RESTLESS_CREDIT)

@@ -1,0 +1,176 @@
+"""The files and the report of `vidstate activity`."""
+
+import errno
+import json
+import re
+import shutil
+
+import av
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.shell.activity_runs import complaints, run
+from tests.video import yard
+from vidstate.video import pipeline
+from vidstate.video.frames import open_video
+from vidstate.video.review import BOX_COLOUR, Review
+
+NAME = '<b>gate & "yard" #1 100%é'
+VISITS = [(4, 10), (16, 22), (28, 34), (40, 58)]
+PASSER = (64, 65)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    things = [*(yard.walker(*visit) for visit in VISITS[:3]), yard.stander(*VISITS[3]), yard.walker(*PASSER, y=10)]
+    return yard.film(tmp_path_factory.mktemp("input") / f"{NAME}.mp4", 70, *things)
+
+
+@pytest.fixture(scope="module")
+def output(video, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("output")
+    code, lines = run(video, "-o", folder, "--clock", "2025-03-01 23:59:30", "--time-scale", 3)
+    assert (code, complaints(lines)) == (0, [])
+    return folder
+
+
+def test_the_tables(output):
+    segments, summary = pd.read_csv(output / NAME / "segments.csv"), (output / NAME / "segments.json").read_bytes()
+    assert list(segments) == ["start", "end", "state", "active", "confidence"]
+    yard.assert_spans(yard.active_spans(segments), VISITS)
+    yard.assert_spans(pd.read_csv(output / NAME / "bursts.csv")[["start", "end"]].to_numpy(), [PASSER])
+    listed = pd.DataFrame(json.loads(summary)["segments"])
+    pd.testing.assert_frame_equal(listed[list(segments)], segments)
+    assert listed.end_clock.iloc[-1] == "2025-03-02T00:00:40.000"
+    events = pd.read_csv(output / NAME / "events.csv")
+    assert events[events.time == 7][["x", "y"]].to_numpy() == pytest.approx(np.array([[80.5, 85.5]]), abs=2)
+
+
+def test_counts_go_back_in_and_give_the_same_segments(output, tmp_path):
+    assert run(output / NAME / "counts.csv", "-o", tmp_path, "--scene", output / "scene.vidstate")[0] == 0
+    assert (tmp_path / "counts" / "segments.csv").read_bytes() == (output / NAME / "segments.csv").read_bytes()
+
+
+def test_clips_are_padded_and_box_what_moved(output):
+    clips = sorted((output / NAME / "clips").glob("*.mp4"))
+    assert [clip.stem for clip in clips] == ["burst-001", *(f"segment-{row:03}" for row in (2, 4, 6, 8))]
+    frames = list(open_video(clips[1]).frames())
+    assert len(frames) == (2 + 6 + 2) * 5
+    boxed = [np.argwhere(np.abs(frame.image - np.array(BOX_COLOUR)).sum(axis=2) < 190) for frame in frames]
+    assert [len(pixels) > 20 for pixels in boxed[::5]] == [False] * 2 + [True] * 6 + [False] * 2
+    assert np.median(boxed[25], axis=0) == pytest.approx([85, 80], abs=9)
+
+
+def test_ffmpeg_reads_the_chapters(output):
+    segments = pd.read_csv(output / NAME / "segments.csv")
+    with av.open(str(output / NAME / "chapters.txt"), format="ffmetadata") as container:
+        chapters = container.chapters()
+    assert [float(chapter["start"] * chapter["time_base"]) for chapter in chapters] == list(segments.start)
+    assert [chapter["metadata"]["title"] != "Idle" for chapter in chapters] == list(segments.active)
+
+
+def edits(path):
+    """Source in and out, then record in and out, in seconds."""
+    codes = re.findall(r"(\d\d):(\d\d):(\d\d):(\d\d)", path.read_text("utf-8"))
+    return (np.array(codes, float) @ [3600, 60, 1, 1 / 5]).reshape(-1, 4)
+
+
+def test_the_edit_list_plays_what_moved_back_to_back(output):
+    table = edits(output / NAME / "segments.edl")
+    yard.assert_spans(table[:, :2], [*VISITS, PASSER])
+    np.testing.assert_allclose(table[:, 3], np.cumsum(table[:, 1] - table[:, 0]))
+    np.testing.assert_allclose(table[:, 2], [0, *table[:-1, 3]])
+
+
+def test_a_visit_across_joined_files_is_one_clip_and_two_edits(output, tmp_path):
+    parts = [yard.film(tmp_path / f"{end}.mp4", end, yard.walker(5, 15), first=end - 10) for end in (10, 20)]
+    options = "--join", "--clips", "full", "--padding", 1, "--scene", output / "scene.vidstate"
+    assert run(*parts, "-o", tmp_path / "out", *options)[0] == 0
+    yard.assert_spans(edits(tmp_path / "out" / "10" / "segments.edl")[:, :2], [(5, 10), (0, 5)])
+    assert open_video(tmp_path / "out" / "10" / "clips" / "segment-002.mp4").duration == pytest.approx(12, abs=0.3)
+
+
+def test_the_report(output, open_page):
+    page = open_page(output / "report.html")
+    assert page.inner_text("h1") == NAME
+    assert page.inner_text("#active-minutes") == "0.6 min"
+    assert [page.locator(part).count() for part in (".block", ".burst", "#bursts img", ".bic")] == [4, 1, 1, 1]
+    assert page.locator("#segments article img").count() == 9
+    assert page.locator(".classes figure").count() == pd.read_csv(output / NAME / "events.csv")["class"].nunique()
+    assert re.search(r"00:00:10.*longer than usual", page.locator("#unusual li").first.inner_text(), re.DOTALL)
+    page.locator(".block").first.hover()
+    assert "23:59:34" in page.inner_text("#peek")
+    page.uncheck("#kinds input[value='0']")
+    assert page.locator("#segments article:visible").count() == 4
+    page.click("#play-all")
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    page.click("#next")
+    assert "23:59:46" in page.inner_text("#playing")
+
+
+def test_a_report_of_tables_keeps_their_names_as_text(tmp_path, open_page):
+    column = "=1+<img src=x onerror=alert(1)>"
+    busy = (np.arange(4320) // 200 % 2).astype(int)
+    times = pd.date_range("2025-03-01 19:20", periods=len(busy), freq="10s")
+    pd.DataFrame({"time": times, column: busy}).to_csv(tmp_path / "night.csv.gz", index=False)
+    assert run(tmp_path / "night.csv.gz", "-o", tmp_path / "out")[0] == 0
+    assert (tmp_path / "out" / "night" / "counts.csv").read_text().startswith("time,'=1+")
+    page = open_page(tmp_path / "out" / "report.html")
+    assert page.locator(".share").first.text_content() == f"{column} 100%"
+    assert page.locator(".lane .tick:first-of-type").all_inner_texts()[:3] == ["19:00", "21:00", "23:00"]
+
+
+def test_a_rerun_decodes_nothing_and_leaves_no_stale_clips(video, output, tmp_path, monkeypatch):
+    again = shutil.copytree(output, tmp_path / "again")
+    (again / NAME / "clips" / "notes.txt").write_text("mine")
+    monkeypatch.setattr(pipeline, "extract", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(Review, "write", None)
+        assert run(video, "-o", again, "--time-scale", 3)[0] == 0
+    assert run(video, "-o", again, "--scene", again / "scene.vidstate", "--clips", "none")[0] == 0
+    assert {path.suffix for path in (again / NAME / "clips").iterdir()} == {"", ".jpg", ".txt"}
+
+
+def test_the_output_is_checked_before_any_decoding(video, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "open_sources", None)
+    (tmp_path / "file").write_text("kept")
+    for folder in tmp_path / "file", tmp_path / "file" / "inside":
+        code, (line,) = run(video, "-o", folder)
+        assert code == 1
+        assert str(folder) in line
+
+
+def test_results_never_overwrite_an_input(output, tmp_path):
+    (tmp_path / "counts").mkdir()
+    table = shutil.copy(output / NAME / "counts.csv", tmp_path / "counts" / "counts.csv")
+    code, (line,) = run(table, "-o", tmp_path, "--scene", output / "scene.vidstate", "--start", 30)
+    assert code == 1
+    assert "would overwrite" in line
+    assert table.read_bytes() == (output / NAME / "counts.csv").read_bytes()
+
+
+def test_a_damaged_scene_and_one_of_other_columns_are_refused(output, tmp_path):
+    (tmp_path / "log.csv").write_text("time,door\n0,1\n1,0\n")
+    code, (line,) = run(tmp_path / "log.csv", "-o", tmp_path, "--scene", output / "scene.vidstate")
+    assert code == 1
+    assert re.search(r"log\.csv: .*columns differ.*class_1.*door", line)
+    whole = (output / "scene.vidstate").read_bytes()
+    (tmp_path / "half.vidstate").write_bytes(whole[: len(whole) // 2])
+    code, (line,) = run(tmp_path / "log.csv", "-o", tmp_path, "--scene", tmp_path / "half.vidstate")
+    assert code == 1
+    assert "damaged file" in line
+
+
+def test_a_full_disk_leaves_no_half_file_and_a_rerun_succeeds(output, tmp_path, monkeypatch):
+    def fill_the_disk(table, path, **options):
+        path.write_text("start,e")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    arguments = output / NAME / "counts.csv", "-o", tmp_path, "--scene", output / "scene.vidstate"
+    with monkeypatch.context() as patch:
+        patch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
+        code, lines = run(*arguments)
+    assert (code, list((tmp_path / "counts").iterdir())) == (1, [])
+    assert complaints(lines) == [f"error: {tmp_path / 'counts' / 'counts.csv'}: No space left on device"]
+    assert run(*arguments)[0] == 0

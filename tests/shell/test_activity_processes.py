@@ -1,0 +1,112 @@
+"""`vidstate activity` as a process among others: workers, a cluster, signals and a bare environment."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import distributed
+import pandas as pd
+import psutil
+import pytest
+
+from tests.shell.activity_runs import complaints, run
+from tests.video import yard
+from vidstate.video import workers
+
+PATIENCE = 120  # seconds, on a busy machine
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """Two recordings of one name, with too few events to need a mixture, and an empty file between them."""
+    folder = tmp_path_factory.mktemp("inputs")
+    (folder / "empty.mp4").touch()
+    first = yard.film(folder / "a" / "caméra.mp4", 12, yard.walker(3, 7))
+    return first, folder / "empty.mp4", yard.film(folder / "b" / "caméra.mp4", 12, yard.walker(5, 10))
+
+
+def assert_results(code, lines, output):
+    (complaint,) = complaints(lines)
+    assert code == 1
+    assert "empty.mp4: the file is empty" in complaint
+    for name, visit in ("caméra", (3, 7)), ("caméra-2", (5, 10)):
+        yard.assert_spans(yard.active_spans(output / name / "segments.csv"), [visit])
+        assert (output / name / "clips" / "segment-002.mp4").is_file()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def start(*arguments):
+    command = [sys.executable, "-m", "vidstate", "activity", *map(str, arguments)]
+    return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_many_files_on_local_cores_in_an_ascii_locale_with_no_usable_cache(cli, inputs, tmp_path):
+    unusable = str(inputs[1] / "cache")
+    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "JAX_COMPILATION_CACHE_DIR": unusable}
+    done = cli("activity", *inputs, "-o", tmp_path, "--jobs", 2, env=os.environ | plain)
+    assert_results(done.returncode, done.stderr.splitlines(), tmp_path)
+    assert done.stdout == ""
+    assert "\x1b" not in done.stderr
+    assert "caméra" in done.stderr
+    for file in "report.html", "caméra/segments.json", "caméra/segments.edl":
+        assert "caméra" in (tmp_path / file).read_text("utf-8")
+    assert 'href="cam%C3%A9ra/clips/segment-002.mp4"' in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_same_job_on_a_dask_cluster(inputs, tmp_path):
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster:
+        assert_results(*run(*inputs, "-o", tmp_path, "--scheduler", cluster.scheduler_address), tmp_path)
+        assert cluster.scheduler.n_tasks == 4  # events, then clips, for each good recording
+
+
+def test_a_scheduler_that_does_not_answer(inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        assert run(inputs[0], "-o", tmp_path, "--scheduler", address) == (
+            1,
+            [f"error: no dask scheduler answers at {address}"],
+        )
+
+
+@pytest.mark.parametrize("stage", ["decoding", "fitting"])
+def test_ctrl_c_exits_quietly_and_leaves_no_worker(inputs, tmp_path, stage):
+    busy = yard.film(tmp_path / "busy.mp4", 20, yard.walker(2, 19))
+    with start(*[busy] * (500 if stage == "decoding" else 1), "-o", tmp_path / "out", "--jobs", 2) as process:
+        wait_until(lambda: any((tmp_path / "out" / ".cache").glob("*")))
+        children = process.children()
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        errors = process.communicate(timeout=PATIENCE)[1]
+    assert (process.returncode, errors.strip()) == (130, "")
+    assert bool(children) == (stage == "decoding")
+    wait_until(lambda: all(map(has_ended, children)))
+
+
+def test_a_kill_while_writing_leaves_whole_files_and_a_rerun_succeeds(inputs, tmp_path):
+    with start(*inputs, "-o", tmp_path, "--jobs", 2) as process:
+        wait_until(lambda: any(tmp_path.glob("*/segments.csv")))
+        children = process.children()
+        process.kill()
+    wait_until(lambda: all(map(has_ended, children)))
+    survivors = {path: pd.read_csv(path) for path in tmp_path.glob("*/*.csv")}
+    assert_results(*run(*inputs, "-o", tmp_path, "--jobs", 1), tmp_path)
+    for path, table in survivors.items():
+        pd.testing.assert_frame_equal(table, pd.read_csv(path))

@@ -1,0 +1,108 @@
+"""A small synthetic yard with known goings-on, drawn frame by frame."""
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from vidstate.video.encoding import write_video
+from vidstate.video.frames import Frame
+
+WIDTH, HEIGHT = 160, 120
+RED, BLUE = (200, 40, 40), (30, 50, 190)
+
+
+def walker(start, end, y=70, colour=RED):
+    """Crosses the yard from left to right, in view from `start` to `end`."""
+
+    def draw(image, time):
+        if start <= time < end:
+            _person(image, int(2 + (WIDTH - 18) * (time - start) / (end - start)), y, colour)
+
+    return draw
+
+
+def stander(start, end, sway=1, x=60, colour=RED):
+    """Walks in within a second, stands shifting by `sway` pixels, and walks out within the last."""
+
+    def draw(image, time):
+        if start <= time < end:
+            inside = min(time - start, end - time, 1)
+            _person(image, int(x * inside) + round(sway * np.sin(4 * time)), 60, colour)
+
+    return draw
+
+
+def parcel(start):
+    def draw(image, time):
+        if time >= start:
+            cv2.rectangle(image, (110, 95), (128, 110), (230, 200, 30), -1)
+
+    return draw
+
+
+def tree(sway=4, gusts=False):
+    rng = np.random.default_rng(1)
+    leaves = [(rng.normal((125, 22), 9), rng.integers((10, 70, 10), (80, 190, 60)).tolist()) for _ in range(70)]
+
+    def draw(image, time):
+        wind = sway * (max(np.sin(time / 2 - 2), 0) if gusts else 1)
+        for (x, y), green in leaves:
+            centre = x + wind * np.sin(3 * time + y / 12), y + wind / 3 * np.sin(4 * time + x / 9)
+            cv2.circle(image, tuple(map(round, centre)), 3, green, -1)
+
+    return draw
+
+
+def clock(image, time):
+    seconds = int(time) + 3590
+    text = f"{9 + seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    cv2.putText(image, text, (4, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255, 255, 255), 2)
+
+
+def night_from(start):
+    """An infrared camera's picture: grey, and lit from the middle."""
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    lamp = 0.9 - 0.6 * np.hypot(x - WIDTH / 2, y - HEIGHT / 2) / 100
+
+    def draw(image, time):
+        if time >= start:
+            image[:] = (image.mean(axis=2) * lamp)[..., None]
+
+    return draw
+
+
+def frames(seconds, *things, fps=5, light=1.0, noise=1.5):
+    rng = np.random.default_rng(0)
+    texture = cv2.GaussianBlur(rng.normal(size=(HEIGHT, WIDTH)), (0, 0), 2)
+    ground = (np.array([150, 145, 135]) + 90 * texture[..., None]).astype(np.uint8)
+    for index in range(round(seconds * fps)):
+        image = ground.copy()
+        for draw in things:
+            draw(image, index / fps)
+        grain = noise * rng.standard_normal((HEIGHT, WIDTH, 1), np.float32)
+        yield Frame(index / fps, (image * np.float32(light) + grain).clip(0, 255).astype(np.uint8))
+
+
+def film(path, seconds, *things, fps=5, first=0, **options):
+    """Write the yard from second `first` to `seconds`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    images = (frame.image for frame in frames(seconds, *things, fps=fps, **options) if frame.time >= first)
+    write_video(path, images, fps)
+    return path
+
+
+def active_spans(segments):
+    """The active segments of a table or a file, with neighbours merged."""
+    table = segments if isinstance(segments, pd.DataFrame) else pd.read_csv(segments)
+    runs = table.groupby((table.active != table.active.shift()).cumsum())
+    return [(run.start.iloc[0], run.end.iloc[-1]) for _, run in runs if run.active.iloc[0]]
+
+
+def assert_spans(found, expected, within=1.0):
+    assert len(found) == len(expected), found
+    np.testing.assert_allclose(found, expected, atol=within)
+
+
+def _person(image, x, y, colour):
+    cv2.rectangle(image, (x, y), (x + 14, y + 30), colour, -1)
+    cv2.rectangle(image, (x + 3, y + 8), (x + 11, y + 14), (20, 20, 20), -1)
