@@ -62,22 +62,29 @@ class Background:
     def compare(self, time: float, frame: np.ndarray) -> Change:
         image, relit = self._expose(smooth(frame))
         foreground = differs(image, self.image, self._contrast)
+        if self._updated == -math.inf:  # nothing can have been seen to move yet
+            self._stirred[foreground] = self._updated = time
         moving, murky = self._motion(time, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
         self._foreground = foreground
         return Change(image, foreground, moving, self._contrast, murky, relit)
 
-    def learn(self, time: float, change: Change, movers: Sequence[Blob], patience: float) -> None:
-        """Follow the picture, but keep out foreground that has moved within `patience` seconds."""
-        for blob in movers:
-            window = blob.window()
-            near_motion = cv2.dilate(change.moving[window].view(np.uint8), STIR_REACH).view(bool)
-            covered = cv2.absdiff(self._past[-1][1][window], self._past[0][1][window]) > change.contrast / 3
-            self._stirred[window][blob.mask & (near_motion | covered)] = time
-        elapsed = time - self._updated
-        if elapsed < UPDATE_SECONDS:
-            return
+    def hold(self, time: float, change: Change, mover: Blob) -> None:
+        """Keep the parts of a blob that move, or have just arrived, out of the background."""
+        window = mover.window()
+        near_motion = cv2.dilate(change.moving[window].view(np.uint8), STIR_REACH).view(bool)
+        covered = cv2.absdiff(self._past[-1][1][window], self._past[0][1][window]) > change.contrast / 3
+        self._stirred[window][mover.mask & (near_motion | covered)] = time
+
+    def let_go(self, ghost: Blob) -> None:
+        ghost.paint(self._stirred, -math.inf)
+
+    def is_due(self, time: float) -> bool:
+        return time - self._updated >= UPDATE_SECONDS - 1e-3
+
+    def learn(self, time: float, change: Change, patience: float) -> None:
+        """Follow the picture, except for foreground that was held within `patience` seconds."""
+        elapsed = min(time - self._updated, ABSORB_SECONDS)
         self._updated = time
-        elapsed = min(elapsed, ABSORB_SECONDS)
         at_rest = change.foreground & (self._stirred < time - patience)
         if (change.foreground & ~at_rest).any():
             at_rest |= change.foreground & is_shade(change.image, self.image, change.contrast)

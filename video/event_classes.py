@@ -13,6 +13,7 @@ from vidstate.video.blobs import FEATURES
 MOST_CLASSES = 12
 MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
 LEAST_EVENTS = 71  # as many as two classes have parameters
+RESTARTS, TOLERANCE = 3, 1e-3  # classes need only be sensible, and a finer search changes no segment
 BATCH = 65_536  # events classified at once
 
 
@@ -23,7 +24,14 @@ def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, 
         features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
     if len(features) < LEAST_EVENTS or len(np.unique(features, axis=0)) < MOST_CLASSES:
         return None, ()
-    result = sweep(event_gmm(), features.astype(float), orders=range(1, MOST_CLASSES + 1), seed=seed)
+    result = sweep(
+        event_gmm(),
+        features.astype(float),
+        orders=range(1, MOST_CLASSES + 1),
+        seed=seed,
+        restarts=RESTARTS,
+        tolerance=TOLERANCE,
+    )
     return cast(Mixture, result.best.model), tuple((fit.order, float(fit.bic)) for fit in result.fits)
 
 

@@ -4,7 +4,7 @@ import enum
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import cv2
@@ -47,6 +47,7 @@ class Sighting:
     blob: Blob  # of a mover, only the pixels that move
     features: np.ndarray
     verdict: Verdict
+    colours: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.uint8))  # the new ones, of a small mover
 
 
 class EventDetector:
@@ -96,16 +97,29 @@ class EventDetector:
         foreground = change.foreground & self._watched
         self._history.update(foreground, frame.time - self._time)
         self._time = frame.time
-        blobs = find_blobs(foreground)
-        movers = [blob for blob in blobs if _moves(blob, change.moving)]
+        blobs = [(blob, _moves(blob, change.moving)) for blob in find_blobs(foreground)]
+        movers, still = ([blob for blob, moves in blobs if moves is wanted] for wanted in (True, False))
         sightings = self._sight_movers(movers, change) if movers else []
         self._movers.extend(sightings)
         self._wake([sighting.blob for sighting in sightings])
         if change.murky:
-            sightings += self._sight_resting([blob for blob in blobs if not _moves(blob, change.moving)], change)
+            sightings += self._sight_resting(still, change)
         self._pending.append((frame.time, sightings))
-        self._background.learn(frame.time, change, movers, MURKY_REST_SECONDS if change.murky else REST_SECONDS)
-        self._scenery.learn(frame.time, change)
+        self._learn(change, movers, still)
+
+    def _learn(self, change: Change, movers: list[Blob], still: list[Blob]) -> None:
+        self._contrast = change.contrast
+        for blob in movers:
+            self._background.hold(self._time, change, blob)
+        if self._background.is_due(self._time):
+            for blob in still:
+                if not self._is_visitor(blob, change):  # but the ghost of one, where it used to stand
+                    self._background.let_go(blob)
+            self._background.learn(self._time, change, MURKY_REST_SECONDS if change.murky else REST_SECONDS)
+        self._scenery.learn(self._time, change)
+
+    def _is_visitor(self, blob: Blob, change: Change) -> bool:
+        return bool(np.count_nonzero(self._scenery.new_colours(blob, change)) >= VISITOR_SHARE * blob.area)
 
     def _sight_movers(self, movers: list[Blob], change: Change) -> list[Sighting]:
         new = np.zeros_like(change.moving)
@@ -121,14 +135,15 @@ class EventDetector:
             part.paint(self._moved, self._time)
             motion = Blob(part.left, part.top, part.mask & moving[part.window()])
             sightings.append(Sighting(self._time, motion, self._history.describe(part), verdict))
+            if verdict is Verdict.SMALL:
+                sightings[-1].colours = part.pixels(change.image)[part.pixels(new)]
         return sightings
 
     def _sight_resting(self, blobs: list[Blob], change: Change) -> list[Sighting]:
         sightings = [
             Sighting(self._time, blob, self._history.describe(blob), Verdict.STILL)
             for blob in blobs
-            if np.median(blob.pixels(self._moved)) > self._time - MURKY_REST_SECONDS
-            and np.count_nonzero(self._scenery.new_colours(blob, change)) >= VISITOR_SHARE * blob.area
+            if np.median(blob.pixels(self._moved)) > self._time - MURKY_REST_SECONDS and self._is_visitor(blob, change)
         ]
         self._resting += sightings
         return sightings
@@ -153,18 +168,21 @@ class EventDetector:
     def _decide(self, sighting: Sighting, now: float) -> bool:
         if sighting.verdict in (Verdict.SMALL, Verdict.FAMILIAR) and now >= sighting.time + DOUBT_SECONDS:
             is_real = sighting.verdict is Verdict.SMALL or self._has_company(sighting)
-            is_event = is_real and not self._scenery.explains(sighting.blob)
+            is_event = is_real and not self._is_scenery(sighting)
             sighting.verdict = Verdict.EVENT if is_event else Verdict.NOTHING
         if sighting.verdict is Verdict.STILL and now >= sighting.time + MURKY_REST_SECONDS:
             sighting.verdict = Verdict.NOTHING
         return sighting.verdict in (Verdict.EVENT, Verdict.NOTHING)
+
+    def _is_scenery(self, sighting: Sighting) -> bool:
+        return self._scenery.explains(sighting.blob, sighting.colours, self._contrast)
 
     def _has_company(self, sighting: Sighting) -> bool:
         """Whether it moved at another moment too. A digit that changes once does not."""
         return any(
             MOTION_SECONDS - 1e-3 <= abs(other.time - sighting.time) <= COMPANY_SECONDS
             and _is_near(sighting.blob, other.blob, max(sighting.blob.mask.shape))
-            and (other.verdict is Verdict.EVENT or not self._scenery.explains(other.blob))
+            and (other.verdict is Verdict.EVENT or not self._is_scenery(other))
             for other in self._movers
         )
 

@@ -77,7 +77,7 @@ class Review:
 
     def _boxes_at(self, time: float) -> np.ndarray:
         end = int(np.searchsorted(self.box_times, time + TIME_SLACK))
-        if not end or self.box_times[end - 1] < time - BOX_SECONDS:
+        if not end or self.box_times[end - 1] < time - BOX_SECONDS + TIME_SLACK:
             return self.boxes[:0]
         return self.boxes[np.searchsorted(self.box_times, self.box_times[end - 1]) : end]
 

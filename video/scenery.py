@@ -16,6 +16,7 @@ SURPLUS = 1.5  # a colour is new where a blob has this many times more of it tha
 BIN_WIDTH = 0.6  # of a colour histogram, as a share of the least contrast
 NARROWEST_BIN = 4  # levels
 ABSENCE_SECONDS = 300.0  # after which whatever a visitor left behind belongs to the place
+FIRST_SECONDS = 20  # in which the first frame's visitors are cleared away, before any can have joined the background
 STRANGE_SECONDS = 10  # after which new colours on scenery are its own, as when the sun comes out
 
 # Each pixel keeps an account: a second of rearrangement earns 1, and a second under new colours costs more.
@@ -24,6 +25,7 @@ VISITOR_COST = 3.0
 LEAST_CREDIT, MOST_CREDIT = -12.0, 30.0
 FORGETTING = 1 / 120  # credit a second, so that a tree is remembered through most of an hour's calm
 REACH = np.ones((9, 9), np.uint8)
+LOOSELY = 2.5  # times as wide, the bins in which a stray leaf's colour is looked for on its tree
 FRINGE = np.ones((41, 41), np.uint8)  # around scenery lie its stray pieces, and around a visitor its limbs
 
 
@@ -50,13 +52,20 @@ class Scenery:
         window, wide = blob.window(), blob.window(SWAY)
         patch, surroundings = change.image[window], self._empty[wide]
         inner = Blob(blob.left - wide[1].start, blob.top - wide[0].start, blob.mask).window()
-        new = _in_surplus(patch, blob.mask, surroundings, change.contrast)
+        new = _in_surplus(patch, blob.mask.view(np.uint8), surroundings, change.contrast)
         new |= _out_of_range(patch, surroundings, inner, change.contrast)
         new &= blob.mask & ~is_shade(patch, self._empty[window], change.contrast)
         return cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SPECK).view(bool)
 
-    def explains(self, motion: Blob) -> bool:
-        return bool(motion.pixels(self._fringe).mean() > 0.5)
+    def explains(self, motion: Blob, colours: np.ndarray, contrast: float) -> bool:
+        """Whether motion lies by scenery, and any new `colours` (pixels × 3) that it has are that scenery's own."""
+        if motion.pixels(self._fringe).mean() <= 0.5:
+            return False
+        wide = motion.window(len(FRINGE))
+        supply = self._empty[wide][self.restless[wide]]
+        if not len(colours) or not len(supply):
+            return not len(colours)
+        return bool(_in_surplus(colours[None], None, supply[None], LOOSELY * contrast).mean() < 0.5)
 
     def note_visitor(self, time: float, blob: Blob, new: np.ndarray) -> None:
         window = blob.window()
@@ -73,6 +82,8 @@ class Scenery:
         self._settled = time
         clear = ~_spread(change.foreground)
         deserted = self._visited < time - ABSENCE_SECONDS
+        if self._seconds <= FIRST_SECONDS:
+            deserted |= clear
         unchanged = ~differs(change.image, self._empty, change.contrast)
         self._refresh(
             change.image, (clear | self.restless) & (deserted | unchanged) | (self._strange >= STRANGE_SECONDS)
@@ -99,9 +110,9 @@ def _spread(mask: np.ndarray, reach: np.ndarray = REACH) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), reach).view(bool)
 
 
-def _in_surplus(patch: np.ndarray, mask: np.ndarray, surroundings: np.ndarray, contrast: float) -> np.ndarray:
+def _in_surplus(patch: np.ndarray, mask: np.ndarray | None, surroundings: np.ndarray, contrast: float) -> np.ndarray:
     step = max(math.ceil(contrast * BIN_WIDTH), NARROWEST_BIN)
-    is_new = _histogram(patch, mask.view(np.uint8), step) > SURPLUS * _histogram(surroundings, None, step)
+    is_new = _histogram(patch, mask, step) > SURPLUS * _histogram(surroundings, None, step)
     red, green, blue = np.moveaxis(patch // min(step, 255), 2, 0)
     return is_new[red, green, blue]
 

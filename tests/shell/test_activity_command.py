@@ -58,7 +58,7 @@ def test_clips_are_padded_and_box_what_moved(output):
     frames = list(open_video(clips[1]).frames())
     assert len(frames) == (2 + 6 + 2) * 5
     boxed = [np.argwhere(np.abs(frame.image - np.array(BOX_COLOUR)).sum(axis=2) < 190) for frame in frames]
-    assert [len(pixels) > 20 for pixels in boxed[::5]] == [False] * 2 + [True] * 6 + [False] * 2
+    assert [len(pixels) > 20 for pixels in boxed[2::5]] == [False] * 2 + [True] * 6 + [False] * 2
     assert np.median(boxed[25], axis=0) == pytest.approx([85, 80], abs=9)
 
 
