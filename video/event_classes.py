@@ -13,7 +13,7 @@ from vidstate.video.blobs import FEATURES
 MOST_CLASSES = 12
 MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
 LEAST_EVENTS = 71  # as many as two classes have parameters
-RESTARTS, TOLERANCE = 3, 1e-3  # classes need only be sensible, and a finer search changes no segment
+RESTARTS, TOLERANCE = 3, 1e-3  # a quick search: the classes need only be sensible
 BATCH = 65_536  # events classified at once
 
 

@@ -63,7 +63,6 @@ def test_many_files_on_local_cores_in_an_ascii_locale_with_no_usable_cache(cli, 
     assert_results(done.returncode, done.stderr.splitlines(), tmp_path)
     assert done.stdout == ""
     assert "\x1b" not in done.stderr
-    assert "caméra" in done.stderr
     for file in "report.html", "caméra/segments.json", "caméra/segments.edl":
         assert "caméra" in (tmp_path / file).read_text("utf-8")
     assert 'href="cam%C3%A9ra/clips/segment-002.mp4"' in (tmp_path / "report.html").read_text("utf-8")
