@@ -16,6 +16,11 @@ def phase_chain(rates: np.ndarray, switch_cost: float, least_duration: int = 1) 
     return HMM(emission, **values, least_duration=least_duration, whole_visits=least_duration > 1, fixed=tuple(values))
 
 
-def voting_chain(states: int, switch_cost: float, least_duration: int = 1) -> HMM:
-    """Column `s` of a row is the evidence, in nats, for state `s` over each of the others."""
-    return phase_chain(np.exp(np.eye(states)), switch_cost, least_duration)
+def voting_rates(states: int) -> np.ndarray:
+    """Rates under which column `s` of a row is the evidence, in nats, for state `s` over each of the others."""
+    return np.exp(np.eye(states))
+
+
+def presence_chain(switch_cost: float) -> HMM:
+    """Idle or active. A row holds the evidence for each."""
+    return phase_chain(voting_rates(2), switch_cost)

@@ -1,4 +1,5 @@
 from .counts import Counts as Counts
+from .demonstration import demo as demo
 from .front_end import FrontEnd as FrontEnd
 from .pipeline import Activity as Activity
 from .pipeline import activity as activity
@@ -9,3 +10,4 @@ from .scoring import score as score
 from .segmentation import segments as segments
 from .segmenter import Segmenter as Segmenter
 from .segmenter import learn_segmenter as learn_segmenter
+from .watching import watch as watch

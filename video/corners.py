@@ -12,8 +12,9 @@ from vidstate.models.model import Model
 from vidstate.models.papers import mohmm
 from vidstate.video.dce import relevance, survival
 from vidstate.video.fbr import BACK_ARMS, PeakRelevance, Relevance, Vertex
-from vidstate.video.timeline import Timeline, run_starts, window_edges
-from vidstate.video.variants import MOST_ORDER, Orders
+from vidstate.video.presence import spells_of
+from vidstate.video.timeline import Timeline, run_starts
+from vidstate.video.variants import EFFORT, MOST_ORDER, Orders
 
 PAPER_BREAKPOINTS = 8  # the paper's recordings average this many; it does not say when to stop DCE
 VERTICES_PER_SCALE = 6
@@ -41,8 +42,15 @@ def strides(means: np.ndarray, unit: float) -> np.ndarray:
 
 
 def working_polyline(timeline: Timeline, time_scale: float, unit: float) -> Polyline:
-    edges = window_edges(timeline.edges[0], timeline.end, time_scale / VERTICES_PER_SCALE)
-    return Polyline(edges, np.cumsum(np.pad(strides(timeline.means(edges), unit), [(1, 0), (0, 0)]), axis=0))
+    """Vertices at even steps. Empty time is a straight line, so it needs none beyond the reach of FBR's arms."""
+    steps = max(round(timeline.end / time_scale * VERTICES_PER_SCALE), 1)
+    spells, step, reach = spells_of(timeline), timeline.end / steps, BACK_ARMS * VERTICES_PER_SCALE
+    starts, ends = ((times / step).astype(int) for times in spells.spans(spells.occupied))
+    near = np.concatenate([[0, steps], *map(np.arange, starts - reach, ends + reach)])
+    vertices = np.unique(near.clip(0, steps))
+    edges = vertices / steps * timeline.end
+    moves = strides(timeline.means(edges), unit) * np.diff(vertices)[:, None]
+    return Polyline(edges, np.cumsum(np.pad(moves, [(1, 0), (0, 0)]), axis=0))
 
 
 def paper_thresholds(polylines: Sequence[Polyline]) -> Thresholds:
@@ -57,7 +65,9 @@ def paper_thresholds(polylines: Sequence[Polyline]) -> Thresholds:
             relevance(*three) for three in zip(points[kept], points[kept][1:], points[kept][2:], strict=False)
         ]
         lengths += list(np.diff(times[kept]))
-    return Thresholds(threshold, float(np.mean(relevances)) if relevances else math.inf, min(lengths, default=2.0) / 2)
+    return Thresholds(
+        threshold, float(np.mean(relevances)) if relevances else math.inf, float(min(lengths, default=2.0)) / 2
+    )
 
 
 def working_thresholds(polylines: Sequence[Polyline], time_scale: float) -> Thresholds:
@@ -92,7 +102,7 @@ def learn_paper_mohmm(polylines: Sequence[Polyline], seed: int) -> tuple[Model, 
     """The order with the lowest BIC by the paper's count, which has one more parameter for each state."""
     data = [polyline.points for polyline in polylines]
     most = min(MOST_ORDER, len(np.unique(np.concatenate(data), axis=0)))
-    fits = sweep(mohmm(), data, orders=range(1, most + 1), seed=seed, restarts=2).fits
+    fits = sweep(mohmm(), data, orders=range(1, most + 1), seed=seed, **EFFORT).fits
     bics = [float(each.bic + each.order * np.log(each.n_rows)) for each in fits]
     return fits[int(np.argmin(bics))].model, tuple(zip(range(1, most + 1), bics, strict=True))
 

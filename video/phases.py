@@ -7,7 +7,6 @@ import numpy as np
 from vidstate.inference.queries import decode, posterior
 from vidstate.models.activity import phase_chain
 from vidstate.models.hmm import HMM
-from vidstate.models.model import Model
 from vidstate.video.partition import starting_rates
 
 WINDOW = 10.0  # seconds over which counts are averaged
@@ -16,6 +15,11 @@ SWITCH_COST = 8.4  # nats
 MOST_STATES = 40
 RATE_FLOOR = 1e-3  # so that one unexpected event does not rule a state out
 FULL_EVIDENCE_SCALE = 15.0  # seconds; in a faster scene a visit is a window or two, and less must tell two kinds apart
+PADDED_STATES = (8, 16, MOST_STATES)
+SHORT_ROWS, DAY_ROWS = 1024, 9216
+IMPOSSIBLE_RATE = 1e6
+
+Decoded = tuple[np.ndarray, np.ndarray]
 
 
 def usual_total(windows: Sequence[np.ndarray]) -> float:
@@ -33,6 +37,10 @@ def chain_of(rates: np.ndarray) -> HMM:
     return phase_chain(np.maximum(rates, RATE_FLOOR), SWITCH_COST, LEAST_WINDOWS)
 
 
+def rates_of(chain: HMM) -> np.ndarray:
+    return np.asarray(chain.emission.values()["rate"])
+
+
 def learn_phases(stretches: list[np.ndarray], time_scale: float) -> HMM:
     """The groups' own rates are kept: refining them by EM changes no score, and doubles the time to compile."""
     merge_cost = SWITCH_COST * min(1, time_scale / FULL_EVIDENCE_SCALE)
@@ -42,8 +50,19 @@ def learn_phases(stretches: list[np.ndarray], time_scale: float) -> HMM:
     return chain_of(rates)
 
 
-def decode_phases(chain: Model, stretches: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each stretch's path and posterior."""
-    if chain.declared_order() == 1:
+def decode_phases(rates: np.ndarray, switch_cost: float, stretches: list[np.ndarray]) -> list[Decoded]:
+    """Each stretch's path and posterior under the chain with these rates.
+
+    Every new shape costs seconds to compile and a day only a fraction of one to decode, so the chain is padded with
+    states that nothing can be in, and the data with a stretch of missing rows.
+    """
+    states, rows = len(rates), sum(map(len, stretches))
+    if states == 1:
         return [(np.zeros(len(stretch), int), np.ones((len(stretch), 1))) for stretch in stretches]
-    return list(zip(decode(chain, stretches), posterior(chain, stretches), strict=True))
+    width = next((width for width in PADDED_STATES if states <= width), states)
+    length = SHORT_ROWS if rows < SHORT_ROWS else (rows // DAY_ROWS + 1) * DAY_ROWS
+    padded = np.pad(rates, [(0, width - states), (0, 0)], constant_values=IMPOSSIBLE_RATE)
+    chain = phase_chain(padded, switch_cost, LEAST_WINDOWS)
+    data = [*stretches, np.full((length - rows, rates.shape[1]), np.nan)]
+    decoded = zip(decode(chain, data), posterior(chain, data), strict=True)
+    return [(path, belief[:, :states]) for path, belief in decoded][:-1]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from vidstate.inference.queries import decode, posterior
-from vidstate.models.activity import voting_chain
+from vidstate.models.activity import presence_chain
 from vidstate.video.segmentation import Runs, runs_of
 from vidstate.video.timeline import Timeline, run_starts
 
@@ -65,7 +65,7 @@ def spells_of(timeline: Timeline, bridge: float = 0.0) -> Spells:
 def decode_presence(timeline: Timeline, pace: Pace) -> Runs:
     spells = spells_of(timeline, pace.bridge)
     rows = pace.evidence(spells.seconds * ~spells.occupied, spells.seconds * spells.occupied)
-    chain = voting_chain(2, VISIT_NATS / 2)
+    chain = presence_chain(VISIT_NATS / 2)
     return runs_of(np.asarray(decode(chain, rows)), np.asarray(posterior(chain, rows)), spells.edges)
 
 

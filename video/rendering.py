@@ -1,7 +1,7 @@
 """Videos of an aircraft stand whose activities are known."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ class Truth(NamedTuple):
 class Script(NamedTuple):
     """What happens in turn, and for how many seconds. The other lengths are seconds too."""
 
-    turns: list[tuple[str, float]]
+    turns: Sequence[tuple[str, float]]
     fps: float
     drive: float
     longest_pause: float
@@ -58,7 +58,7 @@ def _demo(take: int, random: np.random.Generator) -> Script:
 def _half_hour(take: int, random: np.random.Generator) -> Script:
     turns = [(IDLE, 150), ("bridge", 200), (IDLE, 180), ("front cargo", 310), ("catering", 270), (IDLE, 200)]
     turns += [("fuel", 170), (IDLE, 110), ("rear cargo", 130), (IDLE, 80)]
-    return Script([*turns], fps=2, drive=10, longest_pause=14, longest_passer=8, passer_every=90)
+    return Script(turns, fps=2, drive=10, longest_pause=14, longest_passer=8, passer_every=90)
 
 
 def _docking(take: int, random: np.random.Generator) -> Script:

@@ -50,7 +50,10 @@ def _messages(path: Path) -> list[dict[str, Any]]:
 
 
 def _from_messages(messages: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    changes = [message for message in messages if message.get("type") in ("start", "breakpoint")]
-    if not changes or changes[0]["type"] != "start":
-        changes.insert(0, {"time": 0.0})
+    changes: list[dict[str, Any]] = [{"time": 0.0}]
+    for message in messages:
+        if message.get("type") == "breakpoint":
+            changes.append(dict(message))
+        elif message.get("type") in ("start", "state"):
+            changes[-1] |= {name: message[name] for name in ("active", "state") if name in message}
     return pd.DataFrame(changes).rename(columns={"time": "start"})

@@ -11,18 +11,29 @@ import pandas as pd
 
 from vidstate.models.hmm import HMM
 from vidstate.models.model import Model
+from vidstate.models.papers import mohmm
 from vidstate.video import corners
 from vidstate.video.counts import Counts
 from vidstate.video.departures import departures, quiet_colours
 from vidstate.video.pace import learn_pace, learn_waits
-from vidstate.video.phases import WINDOW, chain_of, decode_phases, learn_phases, strengths, usual_total
+from vidstate.video.phases import (
+    SWITCH_COST,
+    WINDOW,
+    Decoded,
+    chain_of,
+    decode_phases,
+    learn_phases,
+    rates_of,
+    strengths,
+    usual_total,
+)
 from vidstate.video.presence import IDLE, Pace, bursts_in, decode_presence, spells_of, stretches_of
 from vidstate.video.segmentation import Runs, as_table, recut, runs_of
 from vidstate.video.table_names import name_key
 from vidstate.video.table_rows import listing
 from vidstate.video.timeline import Timeline, row_step, window_edges
 from vidstate.video.trajectory import trajectory
-from vidstate.video.variants import Orders, decode_variant, learn_variant, state_rates, working_mohmm
+from vidstate.video.variants import Orders, decode_variant, learn_variant, state_rates
 
 METHODS = ("auto", "mohmm", "dce", "fbr")
 FEATURES = ("events", "colour")
@@ -90,11 +101,11 @@ class Segmenter:
         starts, ends, states, confidences = np.concatenate(pieces, axis=1)
         return Runs(starts, ends, states.astype(int), confidences)
 
-    def _decode(self, stretches: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _decode(self, stretches: list[np.ndarray]) -> list[Decoded]:
         if not stretches:
             return []
         if self.model is None or self.paper:
-            return decode_phases(self.phases, stretches)
+            return decode_phases(rates_of(self.phases), SWITCH_COST, stretches)
         return decode_variant(self.model, stretches)
 
     def _corners(self, polyline: corners.Polyline) -> np.ndarray:
@@ -128,7 +139,7 @@ def learn_segmenter(
     recordings = [_reordered(each, _positions(columns, each.columns, "the first recording")) for each in recordings]
     method = "mohmm" if paper and method == "auto" else method
     if method == "mohmm" and not paper:
-        model = model or working_mohmm()
+        model = model or mohmm()
     segmenter = _learn_levels(recordings, method, features, paper, model, time_scale, seed)
     return _with_corners(segmenter, recordings, seed) if paper or method in ("dce", "fbr") else segmenter
 

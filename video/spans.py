@@ -63,6 +63,10 @@ class Windows:
             self._spans = [span]
         self._start = start + (span.end - start) // self._length * self._length
 
+    def unfinished(self) -> Span:
+        """The window that has begun."""
+        return self._mean(self._start or 0.0, self._spans[-1].end)
+
     def _mean(self, start: float, end: float) -> Span:
         values = np.array([span.values for span in self._spans])
         lengths = np.array([max(min(span.end, end) - max(span.start, start), 0) for span in self._spans])
