@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidstate.video.blobs import Blob
+from vidstate.video.blobs import SPECK, Blob
 from vidstate.video.exposure import BLACK_LEVEL, UNCHANGED, match_exposure
 
 SAMPLE = (slice(4, None, 8), slice(4, None, 8))  # enough pixels for a median
@@ -32,7 +32,8 @@ UPDATE_SECONDS = 0.5  # it changes too slowly to need every frame
 STIR_REACH = np.ones((15, 15), np.uint8)  # motion keeps the foreground this near it out of the background
 
 LEAST_TELLING = 0.25  # of the picture must be background, for the exposure to be read from that alone
-RELIGHT_GAIN = 1.25  # a change of exposure past which the background is taken afresh
+RELIGHT_GAIN = 2.0  # a change of exposure past which the background is taken afresh,
+RELIGHT_JUMP = 1.25  # or this one between two frames,
 RELIGHT_SHARE = 0.3  # or this share of the picture changing,
 SAME_EDGES = 0.5  # provided that the edges still correlate this well: otherwise something large is in view
 
@@ -43,7 +44,7 @@ class Change(NamedTuple):
     moving: np.ndarray
     contrast: float  # the least difference of colour that is not noise
     murky: bool  # too dark or noisy to show a person's small movements
-    relit: bool
+    relit: np.ndarray | None  # if the background was taken afresh, the gain that led from the new light to the old
 
 
 class Background:
@@ -55,7 +56,7 @@ class Background:
         self._foreground = np.zeros(shape, bool)
         self._past: deque[tuple[float, np.ndarray]] = deque()
         self._updated = -math.inf
-        self._curves = UNCHANGED
+        self._gain, self._curves = np.ones(3), UNCHANGED
         first, last = (cv2.cvtColor(smooth(opening[index]), cv2.COLOR_RGB2GRAY) for index in (0, -1))
         self._noise = float(np.median(_by_cell(fine_change(last, first))))
 
@@ -98,23 +99,28 @@ class Background:
         brightest = np.sort(self.image[SAMPLE].max(axis=2), axis=None)
         self.light = min(max(float(brightest[len(brightest) * 9 // 10]) / WELL_LIT, DIMMEST), 1.0)
 
-    def _expose(self, image: np.ndarray) -> tuple[np.ndarray, bool]:
-        """The image at the background's exposure, and whether the light changed so much that it was taken afresh."""
+    def _expose(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """The image at the background's exposure, and the gain if the light changed too much for that."""
         reference = self._mean[SAMPLE]
         # Black borders do not follow the exposure, and foreground says nothing of it.
         lit = reference.sum(axis=2) > 3 * BLACK_LEVEL
         telling = lit & ~self._foreground[SAMPLE]
-        telling = telling if telling.sum() > LEAST_TELLING * lit.sum() else lit
+        is_crowded = telling.sum() <= LEAST_TELLING * lit.sum()
+        telling = lit if is_crowded else telling
         gain, curves = match_exposure(image[SAMPLE][telling], reference[telling])
         matched = cv2.LUT(image, curves)
         changed = differs(matched[SAMPLE], self.image[SAMPLE], self._contrast).mean()
-        if changed < RELIGHT_SHARE and np.abs(np.log(gain)).max() < math.log(RELIGHT_GAIN):
-            self._curves = curves
-            return matched, False
+        strain = np.abs(np.log([gain, gain / self._gain])).max(axis=1)
+        if changed < RELIGHT_SHARE and (strain < np.log([RELIGHT_GAIN, RELIGHT_JUMP])).all():
+            self._gain, self._curves = gain, curves
+            return matched, None
         if self._is_same_view(matched, changed):
             self._relight(image, gain)
-            return image, True
-        return cv2.LUT(image, self._curves) if telling is lit or changed > 0.5 else matched, False
+            return image, gain
+        if is_crowded or changed > 0.5:  # the exposure was read from the thing in view
+            return cv2.LUT(image, self._curves), None
+        self._gain, self._curves = gain, curves
+        return matched, None
 
     @property
     def _contrast(self) -> float:
@@ -131,10 +137,10 @@ class Background:
     def _relight(self, image: np.ndarray, gain: np.ndarray) -> None:
         """Take the picture as the background, except behind what was moving before the light changed."""
         visitors = self._foreground & (self._stirred > self._updated - DRIFT_SECONDS)
-        hidden = cv2.dilate(visitors.view(np.uint8), STIR_REACH).view(bool)
+        hidden = cv2.dilate(visitors.view(np.uint8), SPECK).view(bool)
         self._take(np.where(hidden[..., None], self._mean / gain, image).astype(np.float32))
         self._past.clear()
-        self._curves = UNCHANGED
+        self._gain, self._curves = np.ones(3), UNCHANGED
 
     def _motion(self, time: float, grey: np.ndarray) -> tuple[np.ndarray, bool]:
         while len(self._past) > 1 and self._past[1][0] <= time - MOTION_SECONDS + 1e-3:

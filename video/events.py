@@ -108,7 +108,6 @@ class EventDetector:
         self._learn(change, movers, still)
 
     def _learn(self, change: Change, movers: list[Blob], still: list[Blob]) -> None:
-        self._contrast = change.contrast
         for blob in movers:
             self._background.hold(self._time, change, blob)
         if self._background.is_due(self._time):
@@ -175,7 +174,7 @@ class EventDetector:
         return sighting.verdict in (Verdict.EVENT, Verdict.NOTHING)
 
     def _is_scenery(self, sighting: Sighting) -> bool:
-        return self._scenery.explains(sighting.blob, sighting.colours, self._contrast)
+        return self._scenery.explains(sighting.blob, sighting.colours)
 
     def _has_company(self, sighting: Sighting) -> bool:
         """Whether it moved at another moment too. A digit that changes once does not."""

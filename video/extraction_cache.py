@@ -13,7 +13,9 @@ from vidstate.video.extraction import Extraction, Job
 from vidstate.video.frames import image_files
 
 # Whatever decides an extraction's content. A change to any of it makes the kept ones stale.
-MODULES = "background blobs colour decoding events exposure extraction footage frames front_end opening scenery zones"
+MODULES = (
+    "background blobs colour decoding events exposure extraction footage frames front_end opening palette scenery zones"
+)
 
 
 def digest(*parts: object) -> str:

@@ -10,14 +10,14 @@ import numpy as np
 
 from vidstate.video.background import Change, differs, is_shade
 from vidstate.video.blobs import SPECK, Blob, Window
+from vidstate.video.palette import Palette, histogram, in_surplus
 
 SWAY = 12  # pixels from which a piece of scenery could have come
-SURPLUS = 1.5  # a colour is new where a blob has this many times more of it than the place had
 BIN_WIDTH = 0.6  # of a colour histogram, as a share of the least contrast
 NARROWEST_BIN = 4  # levels
 ABSENCE_SECONDS = 300.0  # after which whatever a visitor left behind belongs to the place
 FIRST_SECONDS = 20  # in which the first frame's visitors are cleared away, before any can have joined the background
-STRANGE_SECONDS = 10  # after which new colours on scenery are its own, as when the sun comes out
+
 
 # Each pixel keeps an account: a second of rearrangement earns 1, and a second under new colours costs more.
 RESTLESS_CREDIT = 3.5
@@ -25,7 +25,6 @@ VISITOR_COST = 3.0
 LEAST_CREDIT, MOST_CREDIT = -12.0, 30.0
 FORGETTING = 1 / 120  # credit a second, so that a tree is remembered through most of an hour's calm
 REACH = np.ones((9, 9), np.uint8)
-LOOSELY = 2.5  # times as wide, the bins in which a stray leaf's colour is looked for on its tree
 FRINGE = np.ones((41, 41), np.uint8)  # around scenery lie its stray pieces, and around a visitor its limbs
 
 
@@ -39,7 +38,7 @@ class Scenery:
         self._visited = np.full(shape, -math.inf)
         self._stirred = np.zeros(shape, bool)
         self._intruded = np.zeros(shape, bool)
-        self._strange = np.zeros(shape, np.int32)  # seconds on end for which scenery has had new colours
+        self._palette = Palette()
         self._settled = -math.inf
         self._seconds, self._restless_seconds = 0, np.zeros(shape, np.int32)
 
@@ -52,20 +51,18 @@ class Scenery:
         window, wide = blob.window(), blob.window(SWAY)
         patch, surroundings = change.image[window], self._empty[wide]
         inner = Blob(blob.left - wide[1].start, blob.top - wide[0].start, blob.mask).window()
-        new = _in_surplus(patch, blob.mask.view(np.uint8), surroundings, change.contrast)
+        step = min(max(math.ceil(change.contrast * BIN_WIDTH), NARROWEST_BIN), 255)
+        new = in_surplus(patch, blob.mask, histogram(surroundings, step), step)
         new |= _out_of_range(patch, surroundings, inner, change.contrast)
         new &= blob.mask & ~is_shade(patch, self._empty[window], change.contrast)
+        by_scenery = new & self._fringe[window]
+        new[by_scenery] = self._palette.lacks(patch[by_scenery])
         return cv2.morphologyEx(new.view(np.uint8), cv2.MORPH_OPEN, SPECK).view(bool)
 
-    def explains(self, motion: Blob, colours: np.ndarray, contrast: float) -> bool:
+    def explains(self, motion: Blob, colours: np.ndarray) -> bool:
         """Whether motion lies by scenery, and any new `colours` (pixels × 3) that it has are that scenery's own."""
-        if motion.pixels(self._fringe).mean() <= 0.5:
-            return False
-        wide = motion.window(len(FRINGE))
-        supply = self._empty[wide][self.restless[wide]]
-        if not len(colours) or not len(supply):
-            return not len(colours)
-        return bool(_in_surplus(colours[None], None, supply[None], LOOSELY * contrast).mean() < 0.5)
+        is_near = motion.pixels(self._fringe).mean() > 0.5
+        return bool(is_near and np.count_nonzero(self._palette.lacks(colours)) <= len(colours) / 2)
 
     def note_visitor(self, time: float, blob: Blob, new: np.ndarray) -> None:
         window = blob.window()
@@ -74,29 +71,29 @@ class Scenery:
 
     def learn(self, time: float, change: Change) -> None:
         self._stirred |= change.moving & change.foreground
-        if change.relit:
+        if change.relit is not None:
+            self._empty = cv2.transform(self._empty, np.diag(1 / change.relit))
             self._refresh(change.image, ~_spread(change.foreground))
-        if time < self._settled + 1 - 1e-3:
-            return
-        self._settle_accounts()
-        self._settled = time
+        if time >= self._settled + 1 - 1e-3:
+            self._settle_accounts()
+            self._settled = time
+            self._palette.learn(change.image, self.restless)
+            self._refresh(change.image, self._unvisited(time, change))
+
+    def _unvisited(self, time: float, change: Change) -> np.ndarray:
+        """Where the picture shows the place itself."""
         clear = ~_spread(change.foreground)
         deserted = self._visited < time - ABSENCE_SECONDS
-        if self._seconds <= FIRST_SECONDS:
-            deserted |= clear
-        unchanged = ~differs(change.image, self._empty, change.contrast)
-        self._refresh(
-            change.image, (clear | self.restless) & (deserted | unchanged) | (self._strange >= STRANGE_SECONDS)
-        )
+        if self._seconds > FIRST_SECONDS:  # by now a visitor may have joined the background
+            clear &= deserted | ~differs(change.image, self._empty, change.contrast)
+        return np.where(self.restless, deserted, clear)
 
     def _refresh(self, image: np.ndarray, where: np.ndarray) -> None:
         cv2.copyTo(image, where.view(np.uint8), self._empty)
 
     def _settle_accounts(self) -> None:
         self._credit += _spread(self._stirred) & ~_spread(self._intruded, FRINGE)
-        intruded = _spread(self._intruded)
-        self._strange = (self._strange + 1) * (intruded & self.restless)
-        self._credit -= np.float32(VISITOR_COST) * (intruded & (self._credit < RESTLESS_CREDIT))
+        self._credit -= np.float32(VISITOR_COST) * (_spread(self._intruded) & (self._credit < RESTLESS_CREDIT))
         self._credit -= np.sign(self._credit) * np.float32(FORGETTING)
         np.clip(self._credit, LEAST_CREDIT, MOST_CREDIT, out=self._credit)
         self.restless = _spread(self._credit >= RESTLESS_CREDIT)
@@ -108,24 +105,6 @@ class Scenery:
 
 def _spread(mask: np.ndarray, reach: np.ndarray = REACH) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), reach).view(bool)
-
-
-def _in_surplus(patch: np.ndarray, mask: np.ndarray | None, surroundings: np.ndarray, contrast: float) -> np.ndarray:
-    step = max(math.ceil(contrast * BIN_WIDTH), NARROWEST_BIN)
-    is_new = _histogram(patch, mask, step) > SURPLUS * _histogram(surroundings, None, step)
-    red, green, blue = np.moveaxis(patch // min(step, 255), 2, 0)
-    return is_new[red, green, blue]
-
-
-def _histogram(image: np.ndarray, mask: np.ndarray | None, step: int) -> np.ndarray:
-    """Each bin includes its neighbours, so that it does not matter on which side of an edge a colour falls."""
-    bins = 255 // step + 2
-    counts = cv2.calcHist([image], [0, 1, 2], mask, [bins] * 3, [0, bins * step] * 3)
-    plane: np.ndarray = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    total = plane.copy()
-    total[..., 1:] += plane[..., :-1]
-    total[..., :-1] += plane[..., 1:]
-    return total
 
 
 def _out_of_range(patch: np.ndarray, surroundings: np.ndarray, inner: Window, contrast: float) -> np.ndarray:
