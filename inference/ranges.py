@@ -31,7 +31,7 @@ def measure(data: Data) -> tuple[Ranges, bool]:
 
 
 def _closeness(sample: np.ndarray, low: float, high: float) -> tuple[float, float]:
-    """The resolution and the grain. Both come from the closest values, so outliers and far clusters leave them alone."""
+    """The resolution and the grain. Both come from the closest values, so outliers and far clusters don't count."""
     distinct = np.unique(np.concatenate([[low], sample, [high]]))
     run = min(RUN, max(1, (len(distinct) - 1) // 4))
     span = (distinct[run:] - distinct[:-run]).min()

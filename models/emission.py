@@ -108,9 +108,9 @@ class SimpleEmission(AnyEmission):
         return jax.vmap(lambda x, given: _log_density(self.at(given), x, filler))(rows.x, rows.given)
 
     def draw(self, key: Array, state: Array, given: Given) -> Array:
-        distribution = self.state(state).at(given)
-        row = distribution.sample(key, () if distribution.shape() else given.previous.shape[1:])
-        return row.astype(float)
+        distribution, columns = self.state(state).at(given), given.previous.shape[1]
+        _check_shape(distribution, columns)
+        return distribution.expand(() if distribution.event_shape else (columns,)).sample(key).astype(float)
 
     def marginals(self, x: Array, given: Given) -> Distribution:
         """One state's distribution for one row, column by column where that is known."""
@@ -174,12 +174,16 @@ def without_gaps(rows: Rows, weights: Array) -> tuple[Array, Array]:
     return jnp.where(complete[:, None], rows.x, rows.x[jnp.argmax(complete)]), weights * complete
 
 
+def _check_shape(distribution: Distribution, columns: int) -> None:
+    if distribution.shape() not in ((), (1,), (columns,)):
+        raise ValueError(f"the emission's distribution has shape {distribution.shape()}, and a row has {(columns,)}")
+
+
 def _log_density(distribution: Distribution, x: Array, filler: Array | None) -> Array:
     """Log-densities of one row. NaN is replaced before `log_prob`, since masking afterwards gives NaN gradients."""
     distribution = by_column(distribution)
     support, observed = distribution.support, ~jnp.isnan(x)
-    if distribution.shape() not in ((), (1,), x.shape):
-        raise ValueError(f"the emission's distribution has shape {distribution.shape()}, and a row has {x.shape}")
+    _check_shape(distribution, len(x))
     if distribution.event_shape:
         observed, filler = observed.all(keepdims=True), None
     usable = observed & support(x)

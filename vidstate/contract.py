@@ -105,7 +105,7 @@ def _check_estimate(emission: AnyEmission, x: np.ndarray, inputs: np.ndarray | N
 
 
 @eqx.filter_jit
-def _gain_after_estimate(emission: SimpleEmission, rows: Rows, weights: Array) -> Array | None:
+def _gain_after_estimate(emission: SimpleEmission, rows: Rows, weights: Any) -> Array | None:
     rows = emission.scored(rows)
     estimated = emission.state(0).estimated(rows, weights)
     if estimated is None:

@@ -8,6 +8,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import equinox as eqx
@@ -41,8 +42,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str], emissions: Iterable[type] = ()) -> Any:
     """Read what `save` wrote. `emissions` supplies any classes of your own that the file uses."""
     own = {kind.__name__: kind for kind in emissions}
+    content = Path(path).read_bytes()
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
                 raise _RefusalError(f"it unpacks to {size:,} bytes, above the limit of {MAX_BYTES:,}")
             index = json.loads(archive.read(INDEX))

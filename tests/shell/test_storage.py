@@ -1,0 +1,100 @@
+import json
+import zipfile
+
+import equinox as eqx
+import numpy as np
+import numpyro.distributions as dist
+import pytest
+
+import vidstate as vs
+from tests.examples import KNOWN, MEANS, Laplace, X
+
+ONES = np.ones((3, 2))
+PRIORS = {"emission.parts.0.rate": dist.TruncatedNormal(1, 2, low=0), "initial": dist.Dirichlet(np.ones(3))}
+MIXED = vs.Product([vs.Poisson(ONES[:, :1]), vs.MixtureEmission(vs.FullGaussian(floor=0.1), 4)], columns=[1, [0, 2]])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.vidstate"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KNOWN,
+        vs.event_gmm(),
+        vs.HMM(MIXED, topology=vs.left_to_right, least_duration=3, stickiness=2, fixed="initial", priors=PRIORS),
+        vs.SemiMarkov(vs.Autoregression(lags=2, background=ONES[:2]), durations=vs.Poisson(), topology=np.eye(3)),
+        vs.InputHMM(vs.Categorical(categories=5), centre=[1e9]),
+    ],
+)
+def test_a_model_comes_back_the_same(path, model):
+    vs.save(model, path)
+    assert eqx.tree_equal(vs.load(path), model)
+
+
+def test_a_fit_comes_back_with_its_scores(path):
+    fit = vs.fit(vs.mohmm(), X, 3)
+    vs.save(fit, path)
+    assert vs.load(path).icl == fit.icl and eqx.tree_equal(vs.load(path).model, fit.model)
+
+
+def test_a_predicate_is_stored_as_its_mask(path):
+    vs.save(vs.HMM(KNOWN.emission, topology=lambda i, j: j >= i), path)
+    assert vs.load(path).topology == vs.Mask(np.triu(np.ones((3, 3))))
+
+
+def test_users_classes_are_supplied_and_never_imported(path):
+    model = vs.Mixture(Laplace(MEANS, ONES), KNOWN.initial)
+    vs.save(model, path)
+    assert eqx.tree_equal(vs.load(path, emissions=[Laplace]), model)
+    with pytest.raises(ValueError, match=r"Laplace.*emissions="):
+        vs.load(path)
+
+
+def write(path, content, version=1):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("vidstate.json", json.dumps({"version": version, "content": content}))
+
+
+@pytest.mark.parametrize("name", ["pathlib.Path", "vidstate.save", "vidstate.files.replacing", "vidstate.video"])
+def test_a_file_can_name_nothing_but_stored_classes(path, name):
+    write(path, {"class": name, "fields": {}})
+    with pytest.raises(ValueError, match="uses the class"):
+        vs.load(path)
+
+
+def test_pickled_arrays_are_refused(path):
+    write(path, {"array": 0})
+    with zipfile.ZipFile(path, "a") as archive, archive.open("0.npy", "w") as member:
+        np.save(member, np.array([{}]), allow_pickle=True)
+    with pytest.raises(ValueError, match="damaged file"):
+        vs.load(path)
+
+
+def test_a_later_format_asks_for_a_newer_release(path):
+    write(path, None, version=2)
+    with pytest.raises(ValueError, match="newer vidstate"):
+        vs.load(path)
+
+
+def test_any_damage_is_noticed_or_harmless(path):
+    vs.save(KNOWN, path)
+    whole = path.read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1 :] for at in range(0, len(whole), 3)]
+    for damaged in [b"", whole[: len(whole) // 2], *flipped]:
+        path.write_bytes(damaged)
+        try:
+            loaded = vs.load(path)
+        except ValueError as error:
+            assert "damaged file" in str(error)
+        else:
+            assert eqx.tree_equal(loaded, KNOWN)
+
+
+def test_a_failed_save_keeps_the_old_file(path):
+    vs.save(KNOWN, path)
+    with pytest.raises(ValueError, match="cannot save"):
+        vs.save(vs.Mixture(Laplace(), fixed=[print]), path)
+    assert eqx.tree_equal(vs.load(path), KNOWN) and list(path.parent.iterdir()) == [path]
