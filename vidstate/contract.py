@@ -98,10 +98,10 @@ def _check_estimate(emission: AnyEmission, x: np.ndarray, inputs: np.ndarray | N
     # Weights that depend on the data expose an estimate that ignores them.
     weights = rng.random(len(rows.x)) * np.where(rows.x[:, 0] > np.median(x[:, 0]), 1, 0.1)
     with precision():
-        gain = _gain_after_estimate(emission, rows, weights)
+        gain = to_numpy(_gain_after_estimate(emission, rows, weights))
     if gain is not None:
         _require(np.isfinite(gain), "`estimate` returns parameters with no finite likelihood")
-        _require(gain < SLACK, f"`estimate` misses the weighted optimum by {float(gain):.1f} nats")
+        _require(gain < SLACK, f"`estimate` misses the weighted optimum by {gain:.1f} nats")
 
 
 @eqx.filter_jit

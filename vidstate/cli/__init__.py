@@ -1,6 +1,7 @@
 """The `vidstate` command. Each command has its own file, and imports JAX and the video libraries only when run."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -43,6 +44,9 @@ def _keep_compiled_code() -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # accented names survive an ASCII locale
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     _keep_compiled_code()
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
