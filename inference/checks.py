@@ -25,7 +25,7 @@ def sizes_for(model: Model, order: int | None, columns: int | None, inputs: int,
     """The sizes that the model, the data and the order asked for agree on."""
     if not isinstance(model, Model):
         raise ValueError(f"expected a model such as HMM(Gaussian()) or a fit's `model`, not {type(model).__name__}")
-    declared = model.declared_order()
+    declared = model.order
     if order is None and declared is None:
         raise ValueError("the model has no parameters yet, so fit it first and give the fit an `order`")
     states: Any = declared if order is None else order

@@ -82,7 +82,7 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Lim
     guessed = jnp.where((start.labels[:, None] < 0) | (start.labels[:, None] == states), 0, start.doubt)
     evidence = jnp.where(starting, guessed, model.emission.log_densities(batch.rows))
     evidence = with_labels(jnp.where(states < limits.order, evidence, -jnp.inf), batch.labels)
-    if chain.moves is None:  # an empty row tells a mixture nothing
+    if model.independent:  # an empty row tells a mixture nothing
         informative = batch.rows.observed.any(1) | (False if batch.labels is None else batch.labels >= 0)
         batch = eqx.tree_at(lambda batch: batch.live, batch, informative)
     log_likelihood, posterior, expected = smooth(chain, evidence, batch, dense)

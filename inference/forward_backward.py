@@ -8,8 +8,7 @@ from jax import Array
 
 from vidstate.inference.batch import Batch
 from vidstate.inference.forward import forward
-from vidstate.models.hmm import LEAST_DENSE
-from vidstate.models.model import Chain
+from vidstate.models.model import LEAST_DENSE, Chain
 
 MAX_FUSED_STATES = 24  # up to here a fused multiply-and-add beats a call to a matrix product
 

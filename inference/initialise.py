@@ -60,18 +60,18 @@ def padded(model: Model, slots: dict[str, Slot], wider: dict[str, Slot]) -> Mode
 
 def starts(model: Model, problem: Problem, index: int, given: Values, restarts: int, seed: list[int]) -> list[Start]:
     """Starting labels for each restart, numbered to suit the topology, the known labels and the given parameters."""
-    data, order = problem.data, model.declared_order() or 1
+    data, order = problem.data, model.order or 1
     routes = model.routes(order)
-    one_way = routes is not None and not np.tril(routes[1], -1).any()
+    one_way = not np.tril(routes[1], -1).any()
     evidence = _evidence(model, problem, given, order)
     result = []
     for restart in range(restarts):
         rng = np.random.default_rng([*seed, order, restart])
-        labels = problem.guesser.labels(order, restart, rng, chained=routes is not None, one_way=one_way)
+        labels = problem.guesser.labels(order, restart, rng, chained=not model.independent, one_way=one_way)
         if evidence is not None:
             agreement = np.stack([np.bincount(labels, column, order) for column in evidence.T], axis=1)
             labels = linear_sum_assignment(agreement, maximize=True)[1][labels]
-        elif routes is not None and ("transitions" in given or not routes[1].all()):
+        elif "transitions" in given or not routes[1].all():
             labels = _along_routes(labels, data, routes[0], given.get("transitions", routes[1]))
         full = np.full(len(problem.batch.live), -1, np.int16)
         full[: len(labels)] = np.where(np.isnan(data.x).all(1), -1, labels)

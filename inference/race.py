@@ -62,7 +62,7 @@ def race(entrants: Sequence[Entrant], batches: Batch, rules: Rules) -> list[Winn
 
 
 def _at_the_line(entrants: Sequence[Entrant], active: np.ndarray, rules: Rules) -> Run:
-    count, width = len(entrants), entrants[0].model.declared_order() or 1
+    count, width = len(entrants), entrants[0].model.order or 1
     return Run(
         model=stacked([entrant.model for entrant in entrants]),
         iteration=np.full(count, STARTING if rules.from_labels else 0),

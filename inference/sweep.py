@@ -14,7 +14,6 @@ from vidstate.inference.fitter import MAX_ITERATIONS, RESTARTS, TOLERANCE, Fitte
 from vidstate.inference.queries import score
 from vidstate.inference.result import Fit
 from vidstate.inference.runtime import Seed, seed_words
-from vidstate.models.markov import Markov
 from vidstate.models.model import MAX_STATES, Model
 from vidstate.models.parameters import require_whole
 
@@ -77,7 +76,9 @@ def sweep(
     for name, fitter in fitters.items():
         for order in orders:
             # A prior may have a value for each state, and would count the padding.
-            width = None if fitter.model.priors else _width(order, max(orders), len(read.x))
+            width = (
+                _width(order, max(orders), len(read.x)) if fitter.model.paddable and not fitter.model.priors else None
+            )
             (fit,) = fitter.fit(order, width)
             label = fit.name if name is None else str(name)
             fits.append(dataclasses.replace(fit, name=label, held_out=scorers[name](fit, width)))
@@ -114,7 +115,7 @@ def _held_out(held_out: Any, inputs: Any, fitters: Mapping[Any, Fitter]) -> dict
         return dict.fromkeys(fitters, lambda fit, width: float(score(fit.model, other)))
     first = next(iter(fitters.values()))
     (whole,) = first.datasets
-    in_time = any(isinstance(each.model, Markov) or each.model.emission.reach() for each in fitters.values())
+    in_time = any(not each.model.independent or each.model.emission.reach() for each in fitters.values())
     part = _without_share(whole, float(held_out), in_time, first.options.seed)
 
     def given_the_rest(refitter: Fitter, fit: Fit, width: int | None) -> float:

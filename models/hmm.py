@@ -1,5 +1,7 @@
 """The hidden Markov model."""
 
+from typing import ClassVar
+
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
@@ -7,11 +9,10 @@ from jax import Array
 from scipy.sparse.csgraph import connected_components
 
 from vidstate.models.markov import Markov
-from vidstate.models.model import Chain
+from vidstate.models.model import LEAST_DENSE, Chain
 from vidstate.models.parameters import Sizes, Slot, Values, require_whole, safe_log
 
 MAX_AGES = 10_000
-LEAST_DENSE = 1e-100  # above this, scaled products cannot lose a path to underflow
 
 
 class HMM(Markov):
@@ -26,6 +27,7 @@ class HMM(Markov):
     least_duration: int = eqx.field(default=1, static=True, kw_only=True)
     whole_visits: bool = eqx.field(default=False, static=True, kw_only=True)
     stationary: bool = eqx.field(default=False, static=True, kw_only=True)
+    paddable: ClassVar[bool] = True
 
     def __check_init__(self) -> None:
         require_whole("least_duration", self.least_duration, 1, MAX_AGES)

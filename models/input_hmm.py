@@ -1,6 +1,7 @@
 """A chain whose transitions depend on inputs."""
 
 import dataclasses
+from typing import ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -22,6 +23,7 @@ class InputHMM(Markov):
 
     effects: Array = param(constraints.real, shape=("states", "states", "inputs"))
     centre: Array | None = eqx.field(default=None, converter=as_array, kw_only=True)
+    paddable: ClassVar[bool] = True
 
     def chain(self, inputs: Array) -> Chain:
         centred = inputs if self.centre is None else inputs - self.centre

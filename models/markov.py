@@ -20,11 +20,11 @@ class Markov(Model):
     topology: Topology = eqx.field(default=ergodic, converter=as_topology, static=True)
 
     def routes(self, order: int) -> tuple[np.ndarray, np.ndarray]:
-        moves = self.topology.moves(order)
-        return self.topology.starts(order), moves
+        return self.topology.starts(order), self.topology.moves(order)
 
-    def declared_order(self) -> int | None:
-        return len(self.topology.allowed) if isinstance(self.topology, Mask) else super().declared_order()
+    @property
+    def order(self) -> int | None:
+        return len(self.topology.allowed) if isinstance(self.topology, Mask) else super().order
 
     def slots(self, sizes: Sizes) -> dict[str, Slot]:
         slots = super().slots(sizes)

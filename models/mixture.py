@@ -1,5 +1,7 @@
 """Rows that choose their states independently."""
 
+from typing import ClassVar
+
 from jax import Array
 from numpyro.distributions import constraints
 
@@ -11,6 +13,8 @@ class Mixture(Model):
     """Each row comes from state `s` with probability `weights[s]`."""
 
     weights: Array = param(constraints.simplex, shape=("states",))
+    independent: ClassVar[bool] = True
+    paddable: ClassVar[bool] = True
 
     def chain(self, inputs: Array) -> Chain:
         return Chain(safe_log(self.weights))

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from vidstate.models.parameters import Declaration, Sizes, Slot, Values, prefixe
 from vidstate.models.priors import Prior, as_priors
 
 MAX_STATES = 1024
+LEAST_DENSE = 1e-100  # while every transition is above this, scaled products cannot lose a path to underflow
 
 
 class Chain(NamedTuple):
@@ -44,6 +45,8 @@ class Model(Declaration):
     emission: AnyEmission
     fixed: tuple[str, ...] = eqx.field(default=(), converter=_names, static=True, kw_only=True)
     priors: tuple[tuple[str, Prior], ...] = eqx.field(default=(), converter=as_priors, static=True, kw_only=True)
+    independent: ClassVar[bool] = False  # whether the order of the rows means nothing
+    paddable: ClassVar[bool] = False  # whether further states, with probabilities of zero, leave the chain as it was
 
     def __check_init__(self) -> None:
         if not isinstance(self.emission, AnyEmission):
@@ -66,16 +69,25 @@ class Model(Declaration):
         return {}
 
     def is_dense(self) -> bool:
-        """Whether the chain is one matrix with no tiny entry, which allows a faster E-step. Needs concrete values."""
+        """Whether the chain is one matrix of at least `LEAST_DENSE`, for a faster E-step. Needs concrete values."""
         return False
 
-    def routes(self, order: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """The allowed first states and transitions, if the order of rows matters."""
+    def routes(self, order: int) -> tuple[np.ndarray, np.ndarray]:
+        """The allowed first states and transitions."""
+        return np.ones(order, bool), np.ones((order, order), bool)
+
+    @property
+    def order(self) -> int | None:
+        """The number of states, if anything given so far settles it."""
+        specs = self.all_specs()
+        for name, value in self.values().items():
+            by_state = "." in name or self.axes(name)[:1] == ("states",)
+            if by_state and not specs[name].shared and np.ndim(value):
+                return len(value)
         return None
 
     def declared_order(self) -> int | None:
-        """The number of states, if anything given so far settles it."""
-        return next((len(value) for value in self.values().values() if np.ndim(value)), None)
+        return self.order
 
     def size(self, axis: str) -> int | None:
         return self.own_size(axis, 0) or self.emission.size(axis)

@@ -122,9 +122,10 @@ class Slot:
 class Declaration(eqx.Module):
     """Anything with `param` fields: an emission or a model. It may hold other declarations."""
 
-    def specs(self) -> dict[str, Spec]:
-        """This object's own parameters, without those of its parts."""
-        return {field.name: field.metadata["param"] for field in dataclasses.fields(self) if "param" in field.metadata}
+    @classmethod
+    def specs(cls) -> dict[str, Spec]:
+        """The class's own parameters, without those of its parts."""
+        return {field.name: field.metadata["param"] for field in dataclasses.fields(cls) if "param" in field.metadata}
 
     def all_specs(self) -> dict[str, Spec]:
         found = self.specs()
@@ -169,6 +170,8 @@ class Declaration(eqx.Module):
         for name in self.specs():
             axes, value = self.axes(name), getattr(self, name)
             if value is not None and axis in axes:
+                if self.specs()[name].shared and value.ndim == len(axes):  # given once for all states
+                    return value.shape[axes.index(axis)]
                 if value.ndim == depth + len(axes):
                     return value.shape[depth + axes.index(axis)]
                 if value.ndim == depth + len(axes) - 1 and axes[0] == "columns":  # one column, its axis left out

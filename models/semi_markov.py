@@ -1,6 +1,7 @@
 """A chain whose visits have explicit durations."""
 
 import dataclasses
+from typing import ClassVar
 
 import equinox as eqx
 import jax
@@ -29,6 +30,7 @@ class SemiMarkov(Markov):
 
     durations: Emission = eqx.field(default_factory=NegativeBinomial, kw_only=True)
     horizon: int = eqx.field(default=64, static=True, kw_only=True)
+    paddable: ClassVar[bool] = True
 
     def __check_init__(self) -> None:
         require_whole("horizon", self.horizon, 2, MAX_AGES)

@@ -59,7 +59,7 @@ def _require(condition: Any, fault: str) -> None:
 def _true_model(emission: AnyEmission, columns: int, inputs: int, rng: np.random.Generator) -> HMM:
     _require(emission.all_specs(), "it declares no parameter with `param`")
     model = HMM(emission)
-    order = model.declared_order() or 2
+    order = model.order or 2
     with precision():
         slots = model.slots(sizes_for(model, order, columns, inputs, [3] * columns))
         neutral, specs = {name: slot.neutral() for name, slot in slots.items()}, model.all_specs()
@@ -73,7 +73,7 @@ def _true_model(emission: AnyEmission, columns: int, inputs: int, rng: np.random
 
 def _checked_fit(truth: HMM, x: np.ndarray, inputs: np.ndarray | None, seed: Seed) -> HMM:
     blank = truth.with_values(dict.fromkeys(truth.values()))
-    result: Any = fit(blank, x, truth.declared_order(), seed=seed, inputs=inputs)
+    result: Any = fit(blank, x, truth.order, seed=seed, inputs=inputs)
     _require(np.diff(result.trace).min(initial=0) > -1e-6 * len(x), "the likelihood fell during EM")
     scored = log_likelihood(result.model, x, inputs=inputs)
     _require(abs(scored - result.log_likelihood) < 1e-6 * len(x), "fitting and scoring disagree on the likelihood")

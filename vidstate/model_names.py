@@ -1,42 +1,52 @@
-"""Models as the command line spells them: an emission, and after a colon a structure."""
+"""Models as the command line spells them: an emission, and after a colon a structure. Both follow the public names."""
 
-from typing import TYPE_CHECKING
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import vidstate as vs
-
-if TYPE_CHECKING:
-    from vidstate.models.model import Model
-
-# Functions, so that the command's help can list the names without importing JAX.
-EMISSIONS = {
-    "gaussian": lambda: vs.Gaussian(),
-    "full-gaussian": lambda: vs.FullGaussian(),
-    "tied-gaussian": lambda: vs.TiedGaussian(),
-    "spherical-gaussian": lambda: vs.SphericalGaussian(),
-    "student-t": lambda: vs.StudentT(),
-    "trend": lambda: vs.Trend(),
-    "autoregression": lambda: vs.Autoregression(),
-    "poisson": lambda: vs.Poisson(),
-    "negative-binomial": lambda: vs.NegativeBinomial(),
-    "bernoulli": lambda: vs.Bernoulli(),
-    "categorical": lambda: vs.Categorical(),
-    "multinomial": lambda: vs.Multinomial(),
-}
-STRUCTURES = {
-    "hmm": lambda emission: vs.HMM(emission),
-    "stationary": lambda emission: vs.HMM(emission, stationary=True),
-    "left-to-right": lambda emission: vs.HMM(emission, topology=vs.left_to_right),
-    "semi-markov": lambda emission: vs.SemiMarkov(emission),
-    "mixture": lambda emission: vs.Mixture(emission),
-}
+from vidstate.models.emission import SimpleEmission
+from vidstate.models.model import Model
 
 
-def named_model(name: str) -> "Model":
+def emissions() -> dict[str, Callable[[], SimpleEmission]]:
+    return _public(SimpleEmission)
+
+
+def structures() -> dict[str, Callable[[SimpleEmission], Model]]:
+    chains = {
+        "stationary": partial(vs.HMM, stationary=True),
+        "left-to-right": partial(vs.HMM, topology=vs.left_to_right),
+    }
+    return _public(Model) | chains
+
+
+def named_model(name: str) -> Model:
     """The model for a name such as `poisson` or `full-gaussian:mixture`."""
     emission, _, structure = name.lower().replace("_", "-").partition(":")
-    structure = structure or "hmm"
-    if emission not in EMISSIONS:
-        raise ValueError(f"unknown model `{emission}`; choose from {', '.join(EMISSIONS)}")
-    if structure not in STRUCTURES:
-        raise ValueError(f"unknown structure `{structure}`; choose from {', '.join(STRUCTURES)}")
-    return STRUCTURES[structure](EMISSIONS[emission]())
+    return _chosen("structure", structure or "hmm", structures())(_chosen("model", emission, emissions())())
+
+
+def _chosen(what: str, name: str, choices: dict[str, Any]) -> Any:
+    if name not in choices:
+        raise ValueError(f"unknown {what} `{name}`; choose from {', '.join(choices)}")
+    return choices[name]
+
+
+def _public(base: type) -> dict[str, Any]:
+    """The public classes of a kind that need no inputs, which a table does not have, by their hyphenated names."""
+    classes = (getattr(vs, name) for name in vs.__all__ if name[0].isupper())
+    return {
+        re.sub(r"(?<=[a-z])(?=[A-Z])", "-", kind.__name__).lower(): kind
+        for kind in classes
+        if isinstance(kind, type)
+        and issubclass(kind, base)
+        and not inspect.isabstract(kind)
+        and not _reads_inputs(kind)
+    }
+
+
+def _reads_inputs(kind: Any) -> bool:
+    return any("inputs" in (spec.axes or ()) for spec in kind.specs().values())

@@ -74,7 +74,7 @@ def _encoded(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, tuple | list):
         return [_encoded(item, arrays) for item in value]
     if isinstance(value, Markov):
-        value = value.with_values({"topology": _portable(value.topology, value.declared_order())})
+        value = value.with_values({"topology": _portable(value.topology, value.order)})
     name = _name(type(value))
     return {
         "class": name,

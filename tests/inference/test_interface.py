@@ -17,7 +17,9 @@ from tests.examples import HOLES, KNOWN, MEANS, Laplace, SolvedNormal, X
 
 TRACEABLE = {
     "dense": KNOWN,
-    "zeros": vs.HMM(Laplace(MEANS, 1 + MEANS / 9), [1, 0, 0], [[0.9, 0.1, 0], [0, 0.8, 0.2], [0, 0, 1]], least_duration=2),
+    "zeros": vs.HMM(
+        Laplace(MEANS, 1 + MEANS / 9), [1, 0, 0], [[0.9, 0.1, 0], [0, 0.8, 0.2], [0, 0, 1]], least_duration=2
+    ),
     "full": vs.Mixture(vs.FullGaussian(MEANS, np.tile([[1, 0.3], [0.3, 1]], (3, 1, 1))), [0.2, 0.3, 0.5]),
 }
 

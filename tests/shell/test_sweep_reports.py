@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import vidstate as vs
 from tests.video.plain_table import FORMS, MEANS, PLAIN, STATES, VALUES, save
 from vidstate.cli import app
-from vidstate.model_names import EMISSIONS, STRUCTURES, named_model
+from vidstate.model_names import emissions, named_model, structures
 from vidstate.reports.decoded import Decoded
 
 MARKUP = "<script>alert(1)</script> $x$"
@@ -160,14 +160,14 @@ def test_the_command_reproduces_the_earthquake_table(shared_data, tmp_path):
 
 
 def test_every_name_is_a_different_model():
-    models = [named_model(f"{emission}:{structure}") for emission in EMISSIONS for structure in STRUCTURES]
-    assert len(set(map(repr, models))) == len(EMISSIONS) * len(STRUCTURES)
+    models = [named_model(f"{emission}:{structure}") for emission in emissions() for structure in structures()]
+    assert len(set(map(repr, models))) == 12 * 5
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--model", "gauss"], "unknown model `gauss`; choose from gaussian"),
+        (["--model", "gauss"], "unknown model `gauss`; choose from .*gaussian"),
         (["--model", "poisson:tree"], "unknown structure `tree`"),
         (["--model", "poisson"], r"table\.csv: line 2, column `right` .* negative count"),
         (["--columns", "depth"], "no `depth` column"),

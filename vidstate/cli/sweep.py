@@ -9,11 +9,10 @@ import typer
 
 from vidstate.cli.terminal import progress, say
 from vidstate.files import prepare_folder, write_text
-from vidstate.model_names import EMISSIONS, STRUCTURES, named_model
 
 MODEL_HELP = (
-    f"EMISSION or EMISSION:STRUCTURE; give several to compare them. Emissions: {', '.join(EMISSIONS)}. "
-    f"Structures: {', '.join(STRUCTURES)}. [default: gaussian:hmm]"
+    "EMISSION or EMISSION:STRUCTURE, such as poisson, student-t:semi-markov or full-gaussian:mixture. Give several to "
+    "compare them; an unknown name lists them all. [default: gaussian:hmm]"
 )
 COLUMNS_HELP = "The columns to model, separated by commas. [default: all numbers but times and indexes]"
 HELD_OUT_HELP = "Also fit without this share of the rows, such as 0.2, and score them."
@@ -35,6 +34,7 @@ def sweep(
     Writes report.html, bic.csv and the best model as model.vidstate.
     """
     import vidstate as vs
+    from vidstate.model_names import named_model
     from vidstate.observations import choose_observations
     from vidstate.reports.sweep import report
     from vidstate.video.tables import read_table

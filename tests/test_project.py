@@ -1,0 +1,88 @@
+"""The project as it is installed, and its rules on imports."""
+
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ("models", "inference", "video", "vidstate")
+
+
+def run(*command, **options):
+    result = subprocess.run([*map(str, command)], capture_output=True, encoding="utf-8", check=False, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a git repository of its own, without anything that was built in it."""
+    copy = tmp_path_factory.mktemp("repository")
+    for name in SOURCES:
+        shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, copy)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false")
+    for arguments in (("init",), ("add", "."), (*identity, "commit", "-m", "Copy")):
+        run("git", *arguments, cwd=copy)
+    return copy
+
+
+def install(uv, requirement, folder):
+    """Install into a new environment that borrows only the dependencies from this one."""
+    venv.create(folder, symlinks=True)
+    run(uv, "pip", "install", "--no-deps", "--no-cache", "--python", folder / "bin" / "python", requirement)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return packages / "vidstate"
+
+
+def contents(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
+def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, tmp_path):
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
+    from_git = install(uv, f"git+{repository.as_uri()}", tmp_path / "git")
+    run(uv, "build", "--wheel", "--out-dir", tmp_path, repository)
+    from_wheel = install(uv, next(tmp_path.glob("*.whl")), tmp_path / "wheel")
+    expected = contents(repository / "vidstate") | {
+        name / path for name in map(Path, SOURCES[:3]) for path in contents(repository / name)
+    }
+    assert contents(from_wheel) == contents(from_git) == expected
+
+    programs = tmp_path / "wheel" / "bin"
+    code = "import importlib.util as u, json; print(json.dumps([getattr(u.find_spec(n), 'origin', None) for n in {}]))"
+    outside = {"cwd": tmp_path, "env": {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}}
+    origins = json.loads(run(programs / "python", "-c", code.format(SOURCES), **outside))
+    assert origins == [None, None, None, str(from_wheel / "__init__.py")]
+    printed = run(programs / "vidstate", "demo", "-o", "demo", **outside)
+    assert "7 of 7 breakpoints found within 5 s, 0 false" in printed
+    assert (tmp_path / "demo" / "report.html").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("folder", "statement", "allowed"),
+    [
+        ("models", "from vidstate.inference import em", False),
+        ("models", "import optax", False),
+        ("inference", "from vidstate import video", False),
+        ("inference", "from vidstate.models.hmm import HMM", True),
+        ("video", "import vidstate as vs", False),
+        ("video", "import av, vidstate.inference.em", True),
+        ("vidstate", "def late():\n    import cv2", False),
+    ],
+)
+def test_the_import_check(tmp_path, folder, statement, allowed):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "module.py").write_text(statement)
+    breaches = runpy.run_path(str(ROOT / ".ci" / "check_imports.py"))["breaches"]
+    assert (breaches(tmp_path) == []) == allowed
