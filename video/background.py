@@ -10,6 +10,7 @@ import numpy as np
 
 from vidstate.video.blobs import SPECK, Blob
 from vidstate.video.exposure import BLACK_LEVEL, UNCHANGED, match_exposure
+from vidstate.video.shake import Anchor, moved_back
 
 SAMPLE = (slice(4, None, 8), slice(4, None, 8))  # enough pixels for a median
 WELL_LIT = 160.0  # the bright end of a picture for which the floors below are set; they shrink in a darker one
@@ -31,6 +32,8 @@ ABSORB_SECONDS = 2.0  # how quickly it takes in foreground that has come to rest
 UPDATE_SECONDS = 0.5  # it changes too slowly to need every frame
 STIR_REACH = np.ones((15, 15), np.uint8)  # motion keeps the foreground this near it out of the background
 
+SHAKE_SECONDS = 30.0  # for which shake is expected to go on, and after which the corners are chosen again
+SHAKE_SLACK = 0.2  # of the contrast across an edge, which a shaken picture may change by even once it is steadied
 LEAST_TELLING = 0.25  # of the picture must be background, for the exposure to be read from that alone
 RELIGHT_GAIN = 2.0  # a change of exposure past which the background is taken afresh,
 RELIGHT_JUMP = 1.25  # or this one between two frames,
@@ -55,13 +58,13 @@ class Background:
         self._stirred = np.full(shape, -math.inf)  # when each pixel last had motion near it
         self._foreground = np.zeros(shape, bool)
         self._past: deque[tuple[float, np.ndarray]] = deque()
-        self._updated = -math.inf
+        self._updated = self._shaken = self._anchored = -math.inf
         self._gain, self._curves = np.ones(3), UNCHANGED
         first, last = (cv2.cvtColor(smooth(opening[index]), cv2.COLOR_RGB2GRAY) for index in (0, -1))
         self._noise = float(np.median(_by_cell(fine_change(last, first))))
 
     def compare(self, time: float, frame: np.ndarray) -> Change:
-        image, relit = self._expose(smooth(frame))
+        image, relit = self._expose(self._steadied(time, smooth(frame)))
         foreground = differs(image, self.image, self._contrast)
         if self._updated == -math.inf:  # nothing can have been seen to move yet
             self._stirred[foreground] = self._updated = time
@@ -98,6 +101,19 @@ class Background:
         self.image = cv2.convertScaleAbs(mean)
         brightest = np.sort(self.image[SAMPLE].max(axis=2), axis=None)
         self.light = min(max(float(brightest[len(brightest) * 9 // 10]) / WELL_LIT, DIMMEST), 1.0)
+
+    def _steadied(self, time: float, image: np.ndarray) -> np.ndarray:
+        """Shake is looked for in every frame once it has been seen, and otherwise only now and then."""
+        expected = time - self._shaken < SHAKE_SECONDS
+        if not expected and not self.is_due(time):
+            return image
+        if time - self._anchored > SHAKE_SECONDS:
+            self._anchor, self._anchored = Anchor(self.image), time
+        shift = self._anchor.shift(cv2.LUT(image, self._curves), expected)
+        if shift is None:
+            return image
+        self._shaken = time
+        return moved_back(image, shift)
 
     def _expose(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The image at the background's exposure, and the gain if the light changed too much for that."""
@@ -140,6 +156,7 @@ class Background:
         hidden = cv2.dilate(visitors.view(np.uint8), SPECK).view(bool)
         self._take(np.where(hidden[..., None], self._mean / gain, image).astype(np.float32))
         self._past.clear()
+        self._anchored = -math.inf
         self._gain, self._curves = np.ones(3), UNCHANGED
 
     def _motion(self, time: float, grey: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -155,6 +172,8 @@ class Background:
         self._noise += -math.expm1(-elapsed / NOISE_SECONDS) * (float(cells[len(cells) * 3 // 4]) - self._noise)
         noise_floor = MOTION_OVER_NOISE * max(self._noise, float(cells[len(cells) // 2]))
         threshold = max(LEAST_MOTION * self.light, noise_floor)
+        if time - self._shaken < SHAKE_SECONDS:
+            change -= np.float32(SHAKE_SLACK) * cv2.morphologyEx(self._past[0][1], cv2.MORPH_GRADIENT, SPECK)
         return change > threshold, max(threshold, LEAST_MOTION) > 1.5 * LEAST_MOTION * self.light
 
 
@@ -173,12 +192,15 @@ def is_shade(patch: np.ndarray, behind: np.ndarray, contrast: float) -> np.ndarr
 
 
 def smooth(image: np.ndarray) -> np.ndarray:
-    return cv2.blur(image, (3, 3))
+    """The median removes streaks of rain and hot pixels, and the mean grain."""
+    return cv2.blur(cv2.medianBlur(image, 3), (3, 3))
 
 
 def fine_change(grey: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-    difference = cv2.subtract(grey, earlier, dtype=cv2.CV_32F)
-    return cv2.absdiff(difference, cv2.blur(difference, SOFT_LIGHT))
+    """The difference that remains once both are brought to the same local brightness, which cancels passing shade."""
+    now, before = (image + np.float32(BLACK_LEVEL) for image in (grey, earlier))
+    light_now, light_before = cv2.blur(now, SOFT_LIGHT), cv2.blur(before, SOFT_LIGHT)
+    return cv2.divide(cv2.absdiff(now * light_before, before * light_now), light_now + light_before, scale=2)
 
 
 def _edges(image: np.ndarray) -> np.ndarray:

@@ -81,7 +81,7 @@ class ChangeHistory:
     def describe(self, blob: Blob) -> np.ndarray:
         """A row of EVENT_COLUMNS. The moments are the history's centre of mass, measured from the blob's own."""
         height, width = blob.mask.shape
-        x, y = _centre(blob.mask.astype(np.float32))
+        x, y = _centre(blob.mask)
         history_x, history_y = _centre(blob.mask * (self.values[blob.window()] + np.float32(1e-6)))
         fill = blob.area / blob.mask.size
         features = [blob.left + x, blob.top + y, width, height, fill, history_x - x, history_y - y]
@@ -89,5 +89,5 @@ class ChangeHistory:
 
 
 def _centre(weights: np.ndarray) -> tuple[float, float]:
-    moments = cv2.moments(weights)
-    return moments["m10"] / moments["m00"] + 0.5, moments["m01"] / moments["m00"] + 0.5
+    across, down = (weights.sum(axis=axis, dtype=float) for axis in (0, 1))
+    return across @ np.arange(len(across)) / across.sum() + 0.5, down @ np.arange(len(down)) / down.sum() + 0.5

@@ -14,7 +14,8 @@ from vidstate.video.frames import image_files
 
 # Whatever decides an extraction's content. A change to any of it makes the kept ones stale.
 MODULES = (
-    "background blobs colour decoding events exposure extraction footage frames front_end opening palette scenery zones"
+    "background blobs colour decoding events exposure extraction footage frames front_end opening palette"
+    " scenery shake zones"
 )
 
 

@@ -12,6 +12,7 @@ from vidstate.video.frames import Size, fit_size
 from vidstate.video.zones import Zone, ZoneLike, listed, read_zone, watched_pixels
 
 ANALYSED_PIXELS = 320 * 240  # the paper's picture
+LEAST_SIDE = 16  # pixels, for the filters to have room
 ANALYSED_RATE = 10.0  # frames a second, at most
 
 Detector = EventDetector | PaperDetector | ColourHistograms
@@ -31,7 +32,8 @@ class FrontEnd:
 
     @classmethod
     def for_camera(cls, frame_size: Size, features: str = "events", paper: bool = False) -> "FrontEnd":
-        return cls(frame_size, fit_size(frame_size, ANALYSED_PIXELS), features=features, paper=paper)
+        width, height = (max(side, LEAST_SIDE) for side in fit_size(frame_size, ANALYSED_PIXELS))
+        return cls(frame_size, (width, height), features=features, paper=paper)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -61,6 +61,7 @@ def test_many_files_on_local_cores_in_an_ascii_locale_with_no_usable_cache(cli, 
     plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "JAX_COMPILATION_CACHE_DIR": unusable}
     done = cli("activity", *inputs, "-o", tmp_path, "--jobs", 2, env=os.environ | plain)
     assert_results(done.returncode, done.stderr.splitlines(), tmp_path)
+    assert "caméra" in done.stderr
     assert done.stdout == ""
     assert "\x1b" not in done.stderr
     for file in "report.html", "caméra/segments.json", "caméra/segments.edl":

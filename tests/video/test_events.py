@@ -3,6 +3,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.video import yard
 from vidstate.video.blobs import EVENT_COLUMNS, ChangeHistory, find_blobs
@@ -54,8 +56,8 @@ def test_a_thing_left_behind_stops_being_an_event_except_as_published():
 
 @pytest.mark.parametrize(
     "scenery",
-    [yard.tree(), yard.tree(sway=8), yard.tree(sway=6, gusts=True), yard.clock, yard.night_from(8)],
-    ids=["tree", "gale", "gusts", "clock", "night"],
+    [yard.tree(), yard.tree(sway=8), yard.tree(sway=6, gusts=True), yard.clock, yard.night_from(8), yard.shake],
+    ids=["tree", "gale", "gusts", "clock", "night", "shake"],
 )
 @pytest.mark.parametrize("fps", [2, 10])
 def test_moving_scenery_is_not_an_event_and_hides_no_visitor(scenery, fps):
@@ -116,6 +118,29 @@ def test_colour_histograms_agree_with_numpy():
     ((_, (shares,)),) = observe([frame], features="colour")
     expected = [np.histogram(channel, 4, (0, 256))[0] / channel.size for channel in np.moveaxis(frame.image, 2, 0)]
     np.testing.assert_allclose(shares, np.ravel(expected), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.integers(1, 70), st.integers(1, 70), st.integers(0, 2**32), st.booleans())
+def test_any_pictures_at_any_times_give_finite_events_within_the_frame(width, height, seed, paper):
+    rng, front_end = np.random.default_rng(seed), FrontEnd.for_camera((width, height), paper=paper)
+    image, frames = np.zeros((*front_end.size[::-1], 3), np.uint8), []
+    for time in np.cumsum(rng.choice([0.001, 0.1, 0.5, 400], 60, p=[0.05, 0.3, 0.6, 0.05])):
+        (top, left), (bottom, right) = np.sort(rng.integers(-30, 100, (2, 2)).clip(0), axis=0)
+        image[top:bottom, left:right] = rng.choice([0, 3, 128, 255], 3)
+        frames.append(Frame(time, image.copy()))
+    detector = front_end.detector()
+    observations = [seen for frame in frames for seen in detector.update(frame)] + detector.finish()
+    assert [seen.time for seen in observations] == [frame.time for frame in frames]
+    events = np.concatenate([seen.rows for seen in observations])
+    assert np.isfinite(events).all()
+    assert ((events[:, :2] > 0) & (events[:, :2] < front_end.size)).all()
+
+
+def test_a_sliver_two_pixels_wide_has_a_centre():
+    sliver = np.zeros((40, 40), bool)
+    sliver[5:35, 38:] = True
+    assert ChangeHistory(sliver.shape).describe(*find_blobs(sliver))[:2] == pytest.approx([39, 20])
 
 
 def test_the_detector_keeps_nothing_that_grows():

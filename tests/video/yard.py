@@ -59,6 +59,11 @@ def clock(image, time):
     cv2.putText(image, text, (4, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255, 255, 255), 2)
 
 
+def shake(image, time):
+    matrix = np.array([[1, 0, 2 * np.sin(7 * time)], [0, 1, np.sin(11 * time)]])
+    image[:] = cv2.warpAffine(image, matrix, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
+
+
 def night_from(start):
     """An infrared camera's picture: grey, and lit from the middle."""
     y, x = np.mgrid[:HEIGHT, :WIDTH]
