@@ -63,6 +63,13 @@ class NegativeBinomial(Emission):
     def guess(self, ranges: Ranges) -> Values:
         return {"mean": np.maximum(ranges.centre, ranges.spread), "concentration": np.full(len(ranges.centre), 3.0)}
 
+    def cell_densities(self, rows: Rows) -> Array:
+        """Written out, since NumPyro's goes through a log-beta function that takes seconds to compile."""
+        counts, size = jnp.where(rows.observed, rows.x, 0)[:, None], self.concentration
+        arrangements = gammaln(abs(counts) + size) - gammaln(size) - _log_factorial(counts)
+        cells = arrangements - size * jnp.log1p(self.mean / size) - counts * jnp.log1p(size / self.mean)
+        return jnp.where(rows.observed[:, None], cells, 0)
+
 
 class Multinomial(Emission):
     """How each row's total is shared among its observed columns. `trials` is the total of a sampled row."""

@@ -37,13 +37,7 @@ class SemiMarkov(Markov):
 
     def chain(self, inputs: Array) -> Chain:
         lengths = Rows.of(jnp.arange(TAIL * self.horizon, dtype=float)[:, None])
-        ends_here = jnp.maximum(self.durations.log_densities(lengths).T, NEVER)
-        survives = jax.lax.cumlogsumexp(ends_here, axis=1, reverse=True)
-        last = self.horizon - 1
-        rows_left = jax.nn.logsumexp(survives[:, last:], axis=1)  # expected, from the last age on
-        rows_after = jax.nn.logsumexp(survives[:, last + 1 :], axis=1)
-        stay = jnp.column_stack([survives[:, 1 : last + 1] - survives[:, :last], rows_after - rows_left])
-        leave = jnp.column_stack([ends_here[:, :last] - survives[:, :last], survives[:, last] - rows_left])
+        stay, leave = _hazards(jnp.maximum(self.durations.log_densities(lengths), NEVER), self.horizon)
         for_ever = jnp.diag(self.transitions)[:, None] > 0
         return Chain(
             safe_log(self.initial),
@@ -71,3 +65,22 @@ class SemiMarkov(Markov):
         for name, slot in self.durations.layout(one_column, (sizes.states,)).items():
             slots[f"durations.{name}"] = dataclasses.replace(slot, allowed=ends.reshape(-1, *[1] * len(slot.own)))
         return slots
+
+
+def _hazards(log_masses: Array, ages: int) -> tuple[Array, Array]:
+    """(states, ages) log-probabilities of staying and of leaving, from (lengths, states) ones of ending at each age.
+
+    At the last age, the chance of leaving is one over the rows that a visit so old can still expect.
+    """
+    head, tail = log_masses[: ages - 1], log_masses[ages - 1 :]
+    further = jnp.arange(len(tail), dtype=float)[:, None]
+    reaches_last = jax.nn.logsumexp(tail, axis=0)
+    rows_left = jax.nn.logsumexp(tail + jnp.log1p(further), axis=0)
+    rows_after = jax.nn.logsumexp(tail[1:] + jnp.log(further[1:]), axis=0)
+
+    def younger(outlives: Array, ends: Array) -> tuple[Array, tuple[Array, Array]]:
+        reaches = jnp.logaddexp(ends, outlives)
+        return reaches, (outlives - reaches, ends - reaches)
+
+    _, (stay, leave) = jax.lax.scan(younger, reaches_last, head, reverse=True)
+    return jnp.vstack([stay, rows_after - rows_left]).T, jnp.vstack([leave, reaches_last - rows_left]).T
