@@ -40,6 +40,11 @@ class Blob:
     def pixels(self, image: np.ndarray) -> np.ndarray:
         return image[self.window()][self.mask]
 
+    def is_near(self, other: "Blob", reach: int) -> bool:
+        left, top, right, bottom = self.box
+        other_left, other_top, other_right, other_bottom = other.box
+        return max(left - other_right, other_left - right, top - other_bottom, other_top - bottom) < reach
+
     def within(self, allowed: np.ndarray) -> list["Blob"]:
         """The blobs that remain of this one on the allowed pixels of the picture."""
         kept = self.mask & allowed[self.window()]

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from vidstate.video.events import Observation
 from vidstate.video.frames import Frame
+from vidstate.video.observations import Observation
 
 BINS = 4
 COLOUR_COLUMNS = tuple(f"{channel}_{number + 1}" for channel in ("red", "green", "blue") for number in range(BINS))

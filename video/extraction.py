@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from vidstate.video.decoding import EVERYTHING, Span
-from vidstate.video.events import EventDetector, Observation
+from vidstate.video.events import EventDetector
 from vidstate.video.footage import Log, joined_frames
 from vidstate.video.frames import Frame, Video
 from vidstate.video.front_end import Detector, FrontEnd
+from vidstate.video.observations import Observation
 from vidstate.video.opening import SEARCH, calm_pictures
 from vidstate.video.workers import Advance
 

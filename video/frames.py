@@ -23,6 +23,7 @@ IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".t
 TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would draw these as a terminal's screen
 QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 JITTER = 0.25  # the share of an interval by which a frame may come early and still count for it
+TIME_SLACK = 1e-3  # seconds by which two readings of one time may differ
 
 Size = tuple[int, int]  # width, height
 Pictures = Iterable[tuple[float, av.VideoFrame]]

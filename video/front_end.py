@@ -7,8 +7,9 @@ import numpy as np
 
 from vidstate.video.blobs import EVENT_COLUMNS
 from vidstate.video.colour import COLOUR_COLUMNS, ColourHistograms
-from vidstate.video.events import EventDetector, PaperDetector
+from vidstate.video.events import EventDetector
 from vidstate.video.frames import Size, fit_size
+from vidstate.video.paper_events import PaperDetector
 from vidstate.video.zones import Zone, ZoneLike, listed, read_zone, watched_pixels
 
 ANALYSED_PIXELS = 320 * 240  # the paper's picture

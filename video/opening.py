@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 
-import cv2
 import numpy as np
 
-from vidstate.video.background import LEAST_MOTION, fine_change, smooth
 from vidstate.video.blobs import LEAST_AREA
 from vidstate.video.events import OPENING_SECONDS
 from vidstate.video.frames import Frame
+from vidstate.video.motion import LEAST_MOTION, fine_change
+from vidstate.video.pictures import grey, smooth
 
 # All of the first minute, then a moment in every half minute of the first quarter of an hour.
 SEARCH = ((0.0, 60.0), *((float(start), start + OPENING_SECONDS) for start in range(90, 900, 30)))
@@ -38,7 +38,7 @@ def calm_pictures(frames: Iterable[Frame], start: float, watched: np.ndarray) ->
 
 def _moving_pixels(pictures: list[np.ndarray], watched: np.ndarray) -> int:
     spaced = pictures[:: max(len(pictures) // STEPS, 1)]
-    greys = [smooth(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)) for picture in spaced]
+    greys = [smooth(grey(picture)) for picture in spaced]
     changes = (fine_change(later, earlier) for earlier, later in pairwise(greys))
     counts = (
         np.count_nonzero(watched & (change > max(LEAST_MOTION, OVER_NOISE * change.mean()))) for change in changes

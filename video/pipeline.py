@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from vidstate.models.mixture import Mixture
 from vidstate.video import extraction_cache
@@ -25,6 +25,7 @@ from vidstate.video.zones import ZoneLike
 
 SAME_SHAPE = 0.05  # the difference of aspect ratio up to which two videos may be one camera's
 
+T = TypeVar("T")
 Limits = tuple[float | datetime, float | datetime]
 Progress = Callable[[str, float], None]  # told a stage's name, and the share of it that is done
 
@@ -79,7 +80,7 @@ def activity(
     else:
         if watch or ignore or features == "colour":
             raise ValueError("regions and colour features need video, and the input is a count table")
-        readings = _read_tables(sources, span, failures)
+        readings = _each(sources, lambda source: Reading(source, *excerpt(source, source.span(*span))), failures)
     _require_any(readings, failures)
     progress("Learning the scene", 0.0)
     if scene is None:
@@ -137,9 +138,11 @@ class _Extractor:
     cache: Path | None
 
     def read(self, sources: list[Source], span: Limits, advance: Advance, failures: list[Exception]) -> list[Reading]:
-        jobs = [Job(source.videos, self.front_end, source.span(*span)) for source in sources]
+        planned = _each(
+            sources, lambda source: (source, Job(source.videos, self.front_end, source.span(*span))), failures
+        )
         readings = []
-        for source, job, result in zip(sources, jobs, self._extract(jobs, advance), strict=True):
+        for (source, job), result in zip(planned, self._extract([job for _, job in planned], advance), strict=True):
             if isinstance(result, Exception):
                 failures.append(blame(source.label, result))
                 continue
@@ -223,14 +226,14 @@ def _front_end(
     return front_end
 
 
-def _read_tables(sources: list[Source], span: Limits, failures: list[Exception]) -> list[Reading]:
-    readings = []
+def _each(sources: list[Source], step: Callable[[Source], T], failures: list[Exception]) -> list[T]:
+    results = []
     for source in sources:
         try:
-            readings.append(Reading(source, *excerpt(source, source.span(*span))))
+            results.append(step(source))
         except ValueError as error:
-            failures.append(error)
-    return readings
+            failures.append(ValueError(f"{source.label}: {error}"))
+    return results
 
 
 def _cut_all(scene: Scene, readings: list[Reading], advance: Advance, failures: list[Exception]) -> list[Recording]:

@@ -14,13 +14,12 @@ from vidstate.video.decoding import Span
 from vidstate.video.encoding import Encoder, jpeg
 from vidstate.video.extraction import Job, single_threaded
 from vidstate.video.footage import Log, joined_frames
-from vidstate.video.frames import Frame, Size, fit_size
+from vidstate.video.frames import TIME_SLACK, Frame, Size, fit_size
 from vidstate.video.workers import Advance
 
 PREVIEW_PIXELS = 640 * 360
 THUMBNAIL_PIXELS = 240 * 150
 PREVIEW_CRF, FULL_CRF = 28, 20
-TIME_SLACK = 1e-3  # seconds by which two readings of one frame's time may differ
 BOX_SECONDS = 0.2  # boxes stay this long, over the frames between those analysed
 BOX_COLOUR = (255, 214, 10)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from vidstate.models.mixture import Mixture
 from vidstate.video.event_classes import class_names, classify
-from vidstate.video.events import Observation
 from vidstate.video.frames import Frame
 from vidstate.video.front_end import FrontEnd
+from vidstate.video.observations import Observation
 from vidstate.video.segmenter import Segmenter
 
 

@@ -8,9 +8,11 @@ import math
 import cv2
 import numpy as np
 
-from vidstate.video.background import Change, differs, is_shade
+from vidstate.video.background import Change
 from vidstate.video.blobs import SPECK, Blob, Window
+from vidstate.video.frames import TIME_SLACK
 from vidstate.video.palette import Palette, histogram, in_surplus
+from vidstate.video.pictures import differs, is_shade, spread
 
 SWAY = 12  # pixels from which a piece of scenery could have come
 BIN_WIDTH = 0.6  # of a colour histogram, as a share of the least contrast
@@ -24,8 +26,8 @@ RESTLESS_CREDIT = 3.5
 VISITOR_COST = 3.0
 LEAST_CREDIT, MOST_CREDIT = -12.0, 30.0
 FORGETTING = 1 / 120  # credit a second, so that a tree is remembered through most of an hour's calm
-REACH = np.ones((9, 9), np.uint8)
-FRINGE = np.ones((41, 41), np.uint8)  # around scenery lie its stray pieces, and around a visitor its limbs
+REACH = 4  # pixels over which an account is shared
+FRINGE = 20  # pixels; around scenery lie its stray pieces, and around a visitor its limbs
 
 
 class Scenery:
@@ -73,8 +75,8 @@ class Scenery:
         self._stirred |= change.moving & change.foreground
         if change.relit is not None:
             self._empty = cv2.transform(self._empty, np.diag(1 / change.relit))
-            self._refresh(change.image, ~_spread(change.foreground))
-        if time >= self._settled + 1 - 1e-3:
+            self._refresh(change.image, ~spread(change.foreground, REACH))
+        if time >= self._settled + 1 - TIME_SLACK:
             self._settle_accounts()
             self._settled = time
             self._palette.learn(change.image, self.restless)
@@ -82,7 +84,7 @@ class Scenery:
 
     def _unvisited(self, time: float, change: Change) -> np.ndarray:
         """Where the picture shows the place itself."""
-        clear = ~_spread(change.foreground)
+        clear = ~spread(change.foreground, REACH)
         deserted = self._visited < time - ABSENCE_SECONDS
         if self._seconds > FIRST_SECONDS:  # by now a visitor may have joined the background
             clear &= deserted | ~differs(change.image, self._empty, change.contrast)
@@ -92,19 +94,15 @@ class Scenery:
         cv2.copyTo(image, where.view(np.uint8), self._empty)
 
     def _settle_accounts(self) -> None:
-        self._credit += _spread(self._stirred) & ~_spread(self._intruded, FRINGE)
-        self._credit -= np.float32(VISITOR_COST) * (_spread(self._intruded) & (self._credit < RESTLESS_CREDIT))
+        self._credit += spread(self._stirred, REACH) & ~spread(self._intruded, FRINGE)
+        self._credit -= np.float32(VISITOR_COST) * (spread(self._intruded, REACH) & (self._credit < RESTLESS_CREDIT))
         self._credit -= np.sign(self._credit) * np.float32(FORGETTING)
         np.clip(self._credit, LEAST_CREDIT, MOST_CREDIT, out=self._credit)
-        self.restless = _spread(self._credit >= RESTLESS_CREDIT)
+        self.restless = spread(self._credit >= RESTLESS_CREDIT, REACH)
         self._seconds += 1
         self._restless_seconds += self.restless
-        self._fringe = _spread(self.restless, FRINGE)
+        self._fringe = spread(self.restless, FRINGE)
         self._stirred[:] = self._intruded[:] = False
-
-
-def _spread(mask: np.ndarray, reach: np.ndarray = REACH) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), reach).view(bool)
 
 
 def _out_of_range(patch: np.ndarray, surroundings: np.ndarray, inner: Window, contrast: float) -> np.ndarray:

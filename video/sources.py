@@ -49,10 +49,7 @@ class Source:
 
     def span(self, start: float | datetime, end: float | datetime) -> Span:
         clock = self.clock(np.cumsum([0.0, *(video.duration or 0 for video in self.videos[:-1])]).tolist())
-        try:
-            return seconds_into(start, clock), seconds_into(end, clock)
-        except ValueError as error:
-            raise ValueError(f"{self.label}: {error}") from None
+        return seconds_into(start, clock), seconds_into(end, clock)
 
 
 def open_sources(
@@ -76,7 +73,7 @@ def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
     assert table is not None
     first, last = np.searchsorted(table.times, span)
     if first >= last:
-        raise ValueError(f"{source.label}: it has no rows between the start and the end; it lasts {table.duration:g} s")
+        raise ValueError(f"it has no rows between the start and the end; it lasts {table.duration:g} s")
     offset = float(table.times[first])
     duration = min(table.duration, span[1]) - offset
     return Counts(table.times[first:last] - offset, table.values[first:last], table.columns, duration), offset

@@ -80,6 +80,15 @@ def test_a_still_person_in_a_dark_noisy_picture_stays_an_event_and_a_parcel_does
     yard.assert_spans(busy_spans(observe(frames)), [(4, 40)])
 
 
+def test_a_bright_thing_that_stops_in_a_dark_picture_is_at_rest():
+    def box(image, time):
+        left = round(15 * (np.clip(time, 3, 7) + np.clip(time, 15, 19)) - 290)
+        image[:] = 30
+        image[50:80, max(left, 0) : left + 20] = 230
+
+    yard.assert_spans(busy_spans(observe(yard.frames(24, box))), [(3, 7), (15, 19)])
+
+
 def test_something_that_fills_the_view_is_not_taken_for_a_change_of_light():
     stripes = np.random.default_rng(0).integers(0, 90, (1, 60, 3), np.uint8).repeat(12, axis=1)
 
