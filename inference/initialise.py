@@ -50,6 +50,8 @@ def padded(model: Model, slots: dict[str, Slot], wider: dict[str, Slot]) -> Mode
     """The model with further states that nothing leads to, so that several orders share one compilation."""
     values = {}
     for name, value in model.values().items():
+        if slots[name].shape == wider[name].shape:
+            continue
         widths = [(0, new - old) for old, new in zip(slots[name].shape, wider[name].shape, strict=True)]
         if is_simplex(slots[name].constraint):
             value = np.pad(value, [(0, 0)] * (value.ndim - 1) + widths[-1:])
