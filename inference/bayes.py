@@ -19,7 +19,7 @@ MAX_CORRELATED = 200  # free parameters up to which SVI learns a full covariance
 START_SCALE = 0.01  # of the guide, in units of the priors
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draws:
     """Draws from the posterior. Each entry of `parameters` is (chains, draws, ...) under its dotted name."""
 

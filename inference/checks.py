@@ -10,7 +10,7 @@ from jax import Array
 
 from vidstate.inference.batch import Batch
 from vidstate.inference.data import Data
-from vidstate.inference.runtime import is_traced
+from vidstate.inference.runtime import is_traced, own_copy
 from vidstate.models.emission import MAX_COLUMNS, AnyEmission
 from vidstate.models.model import MAX_STATES, Model
 from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, require_whole, satisfies
@@ -59,7 +59,7 @@ def complete(model: Model, columns: int | None, inputs: int) -> tuple[Model, Siz
     values = forced | given_values(model, slots)
     if missing := [name for name in slots if name not in values]:
         raise ValueError(f"the model has no value for {', '.join(missing)}: fit it first, or give them")
-    return model.with_values(values), sizes
+    return own_copy(model.with_values(values)), sizes
 
 
 def is_valid(model: Model) -> Array:

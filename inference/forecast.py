@@ -21,7 +21,7 @@ from vidstate.models.parameters import require_whole
 from vidstate.models.rows import Given, Rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forecast:
     """The next rows of one sequence. For a batch, every array has a further leading axis."""
 

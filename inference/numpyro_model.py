@@ -19,7 +19,7 @@ from vidstate.inference.fitter import MAX_ITERATIONS, RESTARTS, TOLERANCE, Fitte
 from vidstate.inference.forward import forward
 from vidstate.inference.forward_backward import smooth
 from vidstate.inference.queries import Question
-from vidstate.inference.runtime import Seed, precision, to_numpy
+from vidstate.inference.runtime import Seed, own_copy, precision, to_numpy
 from vidstate.models.model import Model
 from vidstate.models.parameters import Slot, Values, is_real, is_simplex
 
@@ -47,7 +47,7 @@ class NumPyroModel:
         self.slots = {name: slot for name, slot in slots.items() if not fitted.is_fixed(name)}
         self._priors = {name: prior for name, prior in fitted.priors if prior.pseudo_counts is None}
         values = {name: value for name, value in fitted.values().items() if name in self.slots}
-        precisions = to_numpy(_information(Question(fitted, batch, dense=False), values))
+        precisions = to_numpy(_information(*own_copy((Question(fitted, batch, dense=False), values))))
         self._vague: dict[str, Vague] = {}
         self.start: Values = {}
         for name, slot in self.slots.items():

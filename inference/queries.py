@@ -15,7 +15,7 @@ from vidstate.inference.data import Data, read_data, require_observations
 from vidstate.inference.forward import forward, state_probabilities, with_labels
 from vidstate.inference.forward_backward import smooth
 from vidstate.inference.paths import draw_paths, viterbi
-from vidstate.inference.runtime import Seed, as_key, is_traced, precision, to_numpy
+from vidstate.inference.runtime import Seed, as_key, is_staging, is_traced, precision, to_numpy
 from vidstate.models.model import Chain, Model
 from vidstate.models.parameters import require_whole
 
@@ -34,7 +34,7 @@ class Question(eqx.Module):
 
 def ask(kernel: Callable[..., tuple[Array, Any]], model: Model, data: Data, *arguments: Any) -> tuple[Any, Any]:
     """Check everything and run a kernel, which returns a log-probability and its answer, if it has one."""
-    traced = is_traced(model, data.x, data.inputs, data.labels)
+    traced = is_traced(model, data.x, data.inputs, data.labels) or is_staging()
     with precision(traced):
         model, sizes = complete(model, require_observations(data).x.shape[1], data.inputs.shape[1])
         check_labels(data, sizes.states)
@@ -43,7 +43,7 @@ def ask(kernel: Callable[..., tuple[Array, Any]], model: Model, data: Data, *arg
         total, answer = to_numpy(_run(kernel, question, *arguments))
         if traced:
             return jnp.where(is_valid(model) & ~jnp.isinf(data.x).any(), total, jnp.nan), answer
-        if not is_traced(total) and not np.isfinite(total):
+        if not np.isfinite(total):
             refuse_impossible(model, batch, data)
             if answer is not None:
                 raise ValueError("the model gives these data no probability: no allowed path of states produces them")

@@ -10,7 +10,7 @@ from vidstate.models.model import Model
 Status = Literal["converged", "max_iterations", "degenerate"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A fitted model and how it fared."""
 

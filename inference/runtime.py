@@ -15,6 +15,16 @@ def is_traced(*trees: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
 
+def is_staging() -> bool:
+    """Whether this call lies inside `jax.jit`, where even concrete arguments give traced results."""
+    return is_traced(jax.device_put(np.float32(0)))
+
+
+def own_copy(tree: Any) -> Any:
+    """Fresh NumPy arrays. JAX remembers by identity the precision to which it once cast an array."""
+    return jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, tree)
+
+
 @contextmanager
 def precision(traced: bool = False) -> Iterator[None]:
     """Double precision for concrete calls. Traced ones keep their caller's, which has already cast the arguments."""

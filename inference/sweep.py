@@ -22,7 +22,7 @@ Scorer = Callable[[Fit, int | None], float | None]  # a held-out likelihood, fro
 SMALL_ROWS, SMALL_ORDER = 2048, 16  # within both, padding to the largest order costs less than compiling again
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     """Every fit, in the order asked: each variant in turn, through all its orders."""
 

@@ -70,6 +70,13 @@ def test_gradients_match_finite_differences(name):
     assert (location(gradient) * direction).sum() == pytest.approx(slope, rel=1e-3)
 
 
+def test_one_model_serves_concrete_and_traced_calls_in_turn():
+    expected = vs.log_likelihood(KNOWN, X)
+    assert jax.jit(lambda zero: zero + vs.log_likelihood(KNOWN, X))(0.0) == pytest.approx(expected, rel=1e-5)
+    assert jax.vmap(lambda x: vs.log_likelihood(KNOWN, x))(X[None])[0] == pytest.approx(expected, rel=1e-5)
+    assert vs.log_likelihood(KNOWN, X) == expected
+
+
 def test_traced_bad_values_give_no_finite_likelihood():
     traced = jax.jit(vs.log_likelihood)
     assert np.isfinite(traced(KNOWN, X))
