@@ -82,6 +82,12 @@ class Background:
         arrived = self._motion.difference(window) > change.contrast / 3
         self._held[window][mover.mask & (spread(change.moving[window], HOLD_REACH) | arrived)] = time
 
+    def held_since(self, time: float, blob: Blob) -> Blob:
+        """The part of a blob that has been held since then."""
+        recent = blob.mask & (self._held[blob.window()] > time)
+        x, y, width, height = cv2.boundingRect(recent.view(np.uint8))
+        return Blob(blob.left + x, blob.top + y, recent[y : y + height, x : x + width])
+
     def let_go(self, ghost: Blob) -> None:
         ghost.paint(self._held, -math.inf)
 

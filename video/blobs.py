@@ -50,7 +50,7 @@ class Blob:
         kept = self.mask & allowed[self.window()]
         return [self] if np.count_nonzero(kept) == self.area else find_blobs(kept, self.left, self.top)
 
-    def paint(self, image: np.ndarray, value: float) -> None:
+    def paint(self, image: np.ndarray, value: float | np.ndarray) -> None:
         image[self.window()][self.mask] = value
 
 
@@ -83,13 +83,17 @@ class ChangeHistory:
         self.values += foreground * np.float32(seconds / RISE_SECONDS + seconds / FALL_SECONDS)
         np.clip(self.values, 0, 1, out=self.values)
 
-    def describe(self, blob: Blob) -> np.ndarray:
-        """A row of EVENT_COLUMNS. The moments are the history's centre of mass, measured from the blob's own."""
-        height, width = blob.mask.shape
-        x, y = _centre(blob.mask)
-        history_x, history_y = _centre(blob.mask * (self.values[blob.window()] + np.float32(1e-6)))
-        fill = blob.area / blob.mask.size
-        features = [blob.left + x, blob.top + y, width, height, fill, history_x - x, history_y - y]
+    def describe(self, blob: Blob, part: Blob | None = None) -> np.ndarray:
+        """A row of EVENT_COLUMNS: the blob's box, and the features of the blob or of a part of it.
+
+        The moments are the history's centre of mass, measured from the plain one.
+        """
+        part = part or blob
+        height, width = part.mask.shape
+        x, y = _centre(part.mask)
+        history_x, history_y = _centre(part.mask * (self.values[part.window()] + np.float32(1e-6)))
+        fill = part.area / part.mask.size
+        features = [part.left + x, part.top + y, width, height, fill, history_x - x, history_y - y]
         return np.array([*features, *blob.box], np.float32)
 
 

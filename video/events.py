@@ -9,15 +9,17 @@ from vidstate.video.background import Background, Change
 from vidstate.video.blobs import Blob, ChangeHistory, find_blobs
 from vidstate.video.frames import Frame
 from vidstate.video.observations import Observation
-from vidstate.video.pictures import smooth
+from vidstate.video.pictures import grey, smooth
 from vidstate.video.scenery import Scenery
 from vidstate.video.sightings import STILL_SECONDS, Backlog, Sighting, Verdict
+from vidstate.video.travel import Travel
 
 OPENING_SECONDS = 2.0  # the first background is the median of these
 LEAST_MOVING = 5  # pixels of a blob that must move
 VISITOR_SHARE = 0.15  # of a blob in new colours, which makes it a visitor
 SMALL_AREA = 200  # pixels of new colours, below which they may be a stray piece of scenery
 REST_SECONDS = 30.0  # after which a thing that stands still joins the background
+LIVELY_SECONDS = 3.0  # a mover is described without what it touches that has stood still for longer
 NO_COLOURS = np.empty((0, 3), np.uint8)
 
 
@@ -67,6 +69,7 @@ class _Viewer:
         self._watched = watched
         self._background = Background(pictures)
         self._history = ChangeHistory(watched.shape)
+        self._travel = Travel(watched.shape)
         self._moved = np.full(watched.shape, -math.inf)  # when a mover last covered each pixel
         self._time = math.inf
 
@@ -78,17 +81,30 @@ class _Viewer:
         blobs = find_blobs(foreground)
         movers = [blob for blob in blobs if _moves(blob, change.moving)]
         still = [blob for blob in blobs if not _moves(blob, change.moving)]
+        for blob in movers:
+            self._background.hold(frame.time, change, blob)
         self.backlog.add(frame.time, self._sight_movers(movers, change), self._sight_resting(still, change))
-        self._learn(change, movers, still)
+        self._learn(change, still)
 
     def _sight_movers(self, movers: list[Blob], change: Change) -> list[Sighting]:
-        new = np.zeros_like(change.moving)
-        for blob in movers:
-            new[blob.window()] |= self.scenery.new_colours(blob, change)
+        new = self._strangers(movers, change)
         telling = new | ~self.scenery.restless  # in front of scenery, only new colours count
         moving = change.moving & telling
         parts = [part for blob in movers for part in blob.within(telling) if _moves(part, moving)]
         return [self._sight_mover(part, change.image, new, moving) for part in parts]
+
+    def _strangers(self, movers: list[Blob], change: Change) -> np.ndarray:
+        """The movers' pixels that cannot be scenery: they have new colours, or are on their way somewhere."""
+        new = np.zeros_like(change.moving)
+        for blob in movers:
+            new[blob.window()] |= self.scenery.new_colours(blob, change)
+        # A visitor in front of a tree forms one blob with it, and must not seem to carry it off.
+        familiar = [blob for blob in movers if blob.pixels(new).mean() < VISITOR_SHARE]
+        self._travel.follow(self._time, grey(change.image), change.moving, familiar)
+        for blob in filter(self._travel.has_gone_far, movers):
+            self.scenery.disown(blob)
+            blob.paint(new, True)
+        return new
 
     def _sight_mover(self, blob: Blob, image: np.ndarray, new: np.ndarray, moving: np.ndarray) -> Sighting:
         is_new = blob.pixels(new)
@@ -99,7 +115,8 @@ class _Viewer:
             verdict, colours = (Verdict.SMALL, blob.pixels(image)[is_new]) if is_small else (Verdict.EVENT, colours)
         blob.paint(self._moved, self._time)
         motion = Blob(blob.left, blob.top, blob.mask & moving[blob.window()])
-        return Sighting(self._time, motion, self._history.describe(blob), verdict, colours)
+        features = self._history.describe(blob, self._background.held_since(self._time - LIVELY_SECONDS, blob))
+        return Sighting(self._time, motion, features, verdict, colours)
 
     def _sight_resting(self, still: list[Blob], change: Change) -> list[Sighting]:
         return [
@@ -111,9 +128,7 @@ class _Viewer:
             and self._is_visitor(blob, change)
         ]
 
-    def _learn(self, change: Change, movers: list[Blob], still: list[Blob]) -> None:
-        for blob in movers:
-            self._background.hold(self._time, change, blob)
+    def _learn(self, change: Change, still: list[Blob]) -> None:
         if self._background.is_due(self._time):
             for blob in still:
                 if not self._is_visitor(blob, change):  # but the ghost of one, where it used to stand

@@ -14,7 +14,7 @@ from vidstate.video.frames import image_files
 
 # Whatever decides an extraction's content. A change to any of it makes the kept ones stale.
 MODULES = """background blobs colour decoding events exposure extraction footage frames front_end motion observations
-    opening palette paper_events pictures scenery shake sightings zones"""
+    opening palette paper_events pictures scenery shake sightings travel zones"""
 
 
 def digest(*parts: object) -> str:

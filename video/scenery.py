@@ -66,6 +66,11 @@ class Scenery:
         is_near = motion.pixels(self._fringe).mean() > 0.5
         return bool(is_near and np.count_nonzero(self._palette.lacks(colours)) <= len(colours) / 2)
 
+    def disown(self, blob: Blob) -> None:
+        """Take back what was earned around something that has proved not to be scenery."""
+        credit = self._credit[blob.window(REACH)]
+        np.minimum(credit, 0, out=credit)
+
     def note_visitor(self, time: float, blob: Blob, new: np.ndarray) -> None:
         window = blob.window()
         self._visited[window][blob.mask] = time

@@ -2,8 +2,9 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -120,7 +121,11 @@ def _open(item: Path | Counts, name: str, fps: float | None) -> Source:
     if is_table(item):
         table = read_counts(item)
         return Source(name, (item,), table=table, began=table.start)
-    return Source(name, (item,), videos=(open_video(item, fps),))
+    video = open_video(item, fps)
+    if fps is None and item.is_dir():
+        warnings.warn(f"{item}: images have no times, so {video.rate} a second is assumed; set the fps", stacklevel=2)
+    # A cluster's workers have working folders of their own.
+    return Source(name, (item,), videos=(replace(video, path=item.absolute()),))
 
 
 def _in_order(sources: list[Source]) -> list[Source]:

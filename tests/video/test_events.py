@@ -89,6 +89,26 @@ def test_a_bright_thing_that_stops_in_a_dark_picture_is_at_rest():
     yard.assert_spans(busy_spans(observe(yard.frames(24, box))), [(3, 7), (15, 19)])
 
 
+def test_a_lorry_parked_from_the_start_is_seen_pulling_out_slowly():
+    paint = np.random.default_rng(0).integers(170, 250, (6, 12, 3), np.uint8).repeat(7, axis=0).repeat(7, axis=1)
+
+    def lorry(image, time):
+        left = 70 - round(2 * np.clip(time - 10, 0, 30))
+        image[40:82, left : left + 84] = paint
+
+    start, end = busy_spans(observe(yard.frames(46, lorry, fps=2)))[-1]
+    assert 10 <= start <= 20  # it must first go further than scenery sways
+    assert end == pytest.approx(40, abs=1)
+
+
+def test_a_mover_is_described_without_the_still_thing_that_it_touches():
+    def van(image, time):
+        image[55:95, 20:60] = yard.BLUE if time >= 3 else image[55:95, 20:60]
+
+    (event,) = observe(yard.frames(14, van, yard.stander(4, 20)))[-1].rows
+    assert event[EVENT_COLUMNS.index("x")] == pytest.approx(65, abs=5)
+
+
 def test_something_that_fills_the_view_is_not_taken_for_a_change_of_light():
     stripes = np.random.default_rng(0).integers(0, 90, (1, 60, 3), np.uint8).repeat(12, axis=1)
 
