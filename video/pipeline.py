@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from vidstate.models.mixture import Mixture
-from vidstate.video import extraction_cache
 from vidstate.video.clock import Moment, read_date_time, read_moment
 from vidstate.video.event_classes import learn_classes
-from vidstate.video.extraction import Extraction, Job, extract
+from vidstate.video.extraction import Extraction, Job
+from vidstate.video.extractor import extract_all
 from vidstate.video.front_end import FrontEnd
 from vidstate.video.recording import Reading, Recording
 from vidstate.video.scene import Scene
@@ -74,9 +73,10 @@ def activity(
     _require_any(sources, failures)
     front_end = scene.front_end if scene else None
     if sources[0].videos:
-        front_end = _front_end(sources, scene, recipe, watch, ignore)
-        extractor = _Extractor(front_end, workers, None if cache is None else Path(cache))
-        readings = extractor.read(sources, span, partial(progress, "Finding events"), failures)
+        front_end = camera = _front_end(sources, scene, recipe, watch, ignore)
+        planned = _each(sources, lambda source: (source, Job(source.videos, camera, source.span(*span))), failures)
+        results = extract_all([job for _, job in planned], workers, cache, partial(progress, "Finding events"))
+        readings = _read_videos(planned, results, failures)
     else:
         if watch or ignore or features == "colour":
             raise ValueError("regions and colour features need video, and the input is a count table")
@@ -129,42 +129,6 @@ class _Recipe:
         readings = [item.counted(classes) for item in readings]
         segmenter = learn_segmenter([item.counts for item in readings], **self.options, seed=self.seed)
         return Scene(segmenter, front_end, classes, orders), readings
-
-
-@dataclass(frozen=True)
-class _Extractor:
-    front_end: FrontEnd
-    workers: Workers
-    cache: Path | None
-
-    def read(self, sources: list[Source], span: Limits, advance: Advance, failures: list[Exception]) -> list[Reading]:
-        planned = _each(
-            sources, lambda source: (source, Job(source.videos, self.front_end, source.span(*span))), failures
-        )
-        readings = []
-        for (source, job), result in zip(planned, self._extract([job for _, job in planned], advance), strict=True):
-            if isinstance(result, Exception):
-                failures.append(blame(source.label, result))
-                continue
-            for damage in result.damage:
-                warnings.warn(damage, stacklevel=3)
-            readings.append(Reading.of_video(source, job, result))
-        return readings
-
-    def _extract(self, jobs: list[Job], advance: Advance) -> list[Any]:
-        """Each job's extraction or error. One is kept as soon as it is done, so an interruption loses little."""
-        marks = [extraction_cache.fingerprint(job) for job in jobs]
-        results = [self.cache and extraction_cache.load(self.cache, *pair) for pair in zip(jobs, marks, strict=True)]
-        # The longest go first, or one of them might be left running alone at the end.
-        missing = sorted((index for index, kept in enumerate(results) if not kept), key=lambda i: -jobs[i].seconds)
-        tasks = [jobs[index] for index in missing]
-        with self.workers.run(extract, tasks, [job.seconds for job in tasks], advance) as finished:
-            for number, result in finished:
-                index = missing[number]
-                results[index] = result
-                if self.cache and isinstance(result, Extraction):
-                    extraction_cache.keep(self.cache, jobs[index], marks[index], result)
-        return results
 
 
 def _read_span(start: Moment, end: Moment) -> Limits:
@@ -234,6 +198,20 @@ def _each(sources: list[Source], step: Callable[[Source], T], failures: list[Exc
         except ValueError as error:
             failures.append(ValueError(f"{source.label}: {error}"))
     return results
+
+
+def _read_videos(
+    planned: list[tuple[Source, Job]], results: list[Extraction | Exception], failures: list[Exception]
+) -> list[Reading]:
+    readings = []
+    for (source, job), result in zip(planned, results, strict=True):
+        if isinstance(result, Exception):
+            failures.append(blame(source.label, result))
+            continue
+        for damage in result.damage:
+            warnings.warn(damage, stacklevel=3)
+        readings.append(Reading.of_video(source, job, result))
+    return readings
 
 
 def _cut_all(scene: Scene, readings: list[Reading], advance: Advance, failures: list[Exception]) -> list[Recording]:

@@ -12,7 +12,7 @@ import pytest
 
 from tests.shell.activity_runs import complaints, run
 from tests.video import yard
-from vidstate.video import pipeline
+from vidstate.video import extractor, pipeline
 from vidstate.video.frames import open_video
 from vidstate.video.review import BOX_COLOUR, Review
 
@@ -124,7 +124,7 @@ def test_a_report_of_tables_keeps_their_names_as_text(tmp_path, open_page):
 def test_a_rerun_decodes_nothing_and_leaves_no_stale_clips(video, output, tmp_path, monkeypatch):
     again = shutil.copytree(output, tmp_path / "again")
     (again / NAME / "clips" / "notes.txt").write_text("mine")
-    monkeypatch.setattr(pipeline, "extract", None)
+    monkeypatch.setattr(extractor, "extract", None)
     with monkeypatch.context() as patch:
         patch.setattr(Review, "write", None)
         assert run(video, "-o", again, "--time-scale", 3)[0] == 0

@@ -11,7 +11,7 @@ import pytest
 import vidstate as vs
 from tests.video import yard
 from tests.video.yard import active_spans, assert_spans
-from vidstate.video import pipeline
+from vidstate.video import extractor
 from vidstate.video.frames import open_video
 
 VISITS = [(4, 10), (15, 25)]
@@ -143,8 +143,8 @@ def test_other_features_and_models(video, options):
 
 
 def test_the_cache_serves_only_the_same_input_and_settings(result, tmp_path, monkeypatch):
-    video, extracted, extract = yard.film(tmp_path / "a.mp4", 8, yard.walker(3, 7)), [], pipeline.extract
-    monkeypatch.setattr(pipeline, "extract", lambda job, advance: extracted.append(job) or extract(job, advance))
+    video, extracted, extract = yard.film(tmp_path / "a.mp4", 8, yard.walker(3, 7)), [], extractor.extract
+    monkeypatch.setattr(extractor, "extract", lambda job, advance: extracted.append(job) or extract(job, advance))
 
     def decodes(**options):
         before = len(extracted)
@@ -173,7 +173,7 @@ def test_bad_inputs_warn_and_cost_the_others_nothing(result, video, tmp_path):
 
 
 @pytest.mark.skipif(not os.access("/proc/self/fd", os.R_OK), reason="needs Linux's list of open files")
-def test_open_files_do_not_accumulate(result, tmp_path):
+def test_open_files_and_pictures_do_not_accumulate(result, tmp_path):
     video, open_files = yard.film(tmp_path / "a.mp4", 0.6), []
 
     def count(stage, share):
@@ -181,6 +181,7 @@ def test_open_files_do_not_accumulate(result, tmp_path):
 
     many = vs.video.activity([video] * 100, scene=result.scene, progress=count)
     assert len({recording.name for recording in many.recordings}) == 100
+    assert len({id(recording.reading.extraction.picture) for recording in many.recordings}) == 1
     assert max(open_files) - min(open_files) <= 2
 
 

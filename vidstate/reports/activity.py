@@ -53,7 +53,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         unusual=_unusual(active),
         failures=[str(failure) for failure in failures],
         damage=[note for extraction in extractions for note in extraction.damage],
-        view=_view(recordings),
+        view=_view(recordings[0]),
         class_maps=class_maps(recordings),
         bic_charts={what: bic_chart(orders, what) for what, orders in curves.items() if orders},
         trajectory=trajectory_chart(recordings, cumulative=not is_colour),
@@ -88,20 +88,20 @@ def _unusual(active: Sequence[Card]) -> list[tuple[Card, str]]:
     return [(active[index], reason) for index, reason in ranked[: min(UNUSUAL, len(active) // 2)]]
 
 
-def _view(recordings: Sequence[Recording]) -> dict[str, object] | None:
+def _view(recording: Recording) -> dict[str, object] | None:
     """The camera's picture, plain and with what was left out of the analysis tinted."""
-    job, extraction = recordings[0].reading.job, recordings[0].reading.extraction
+    job, extraction = recording.reading.job, recording.reading.extraction
     if job is None or extraction is None:
         return None
     ignored = ~job.front_end.watched()
-    restless = np.any([each.reading.extraction.restless for each in recordings if each.reading.extraction], axis=0)
+    restless = extraction.restless & ~ignored
     tinted = extraction.picture.copy()
-    for mask, tint in ((ignored, IGNORED_TINT), (restless & ~ignored, RESTLESS_TINT)):
+    for mask, tint in ((ignored, IGNORED_TINT), (restless, RESTLESS_TINT)):
         tinted[mask] = (1 - TINT) * tinted[mask] + TINT * np.array(tint)
     return {
         "picture": data_uri(jpeg(extraction.picture), "image/jpeg"),
         "tinted": data_uri(jpeg(tinted), "image/jpeg"),
         "size": job.videos[0].size,
         "has_ignored": ignored.any(),
-        "has_restless": (restless & ~ignored).any(),
+        "has_restless": restless.any(),
     }
