@@ -13,6 +13,7 @@ from vidstate.video.review import Review, Shot
 STILLS = 3  # in an active segment's thumbnail
 NEIGHBOURS = 3  # an entry is unusual if even the few most like it are unlike it
 LEAST_TO_RANK = 3
+LEAST_APART = 0.1  # from them; any nearer is the same thing again
 LENGTH_WEIGHT = 0.2  # ten times the length, or the rate, counts for about a third of a wholly different mix
 NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
@@ -82,7 +83,7 @@ def plan_review(recording: Recording, entries: Sequence[Entry], clips: str, padd
 
 
 def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple[int, str]]:
-    """The entries' indices, the one least like any others first, each with what sets it apart."""
+    """The indices of entries that are unlike the others, the least alike first, each with what sets it apart."""
     if len(entries) < LEAST_TO_RANK:
         return []
     means = np.array([entry.mean for entry in entries]) + 1e-9
@@ -90,11 +91,13 @@ def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple
     shares = means / rates[:, None]
     points = np.column_stack([np.sqrt(shares), LENGTH_WEIGHT * np.log(np.column_stack([lengths, rates]))])
     distances, _ = KDTree(points).query(points, min(NEIGHBOURS + 1, len(entries)))
+    apart = distances[:, 1:].mean(axis=1)  # the nearest point is the entry itself
     lengths, rates = lengths / np.median(lengths), rates / np.median(rates)
     present = np.count_nonzero(shares >= NOTABLE_SHARE, axis=0)
     return [
         (index, _reason(shares[index], present, len(entries), columns, lengths[index], rates[index]))
-        for index in np.argsort(-distances.sum(axis=1), kind="stable").tolist()
+        for index in np.argsort(-apart, kind="stable").tolist()
+        if apart[index] >= LEAST_APART
     ]
 
 
