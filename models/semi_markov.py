@@ -1,7 +1,7 @@
 """A chain whose visits have explicit durations."""
 
 import dataclasses
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax
@@ -78,7 +78,7 @@ def _hazards(log_masses: Array, ages: int) -> tuple[Array, Array]:
     rows_left = jax.nn.logsumexp(tail + jnp.log1p(further), axis=0)
     rows_after = jax.nn.logsumexp(tail[1:] + jnp.log(further[1:]), axis=0)
 
-    def younger(outlives: Array, ends: Array) -> tuple[Array, tuple[Array, Array]]:
+    def younger(outlives: Array, ends: Array) -> tuple[Array, Any]:
         reaches = jnp.logaddexp(ends, outlives)
         return reaches, (outlives - reaches, ends - reaches)
 

@@ -37,7 +37,7 @@ def _chosen(what: str, name: str, choices: dict[str, Any]) -> Any:
 
 def _public(base: type) -> dict[str, Any]:
     """The public classes of a kind that need no inputs, which a table does not have, by their hyphenated names."""
-    classes = (getattr(vs, name) for name in vs.__all__ if name[0].isupper())
+    classes = (getattr(vs, name) for name in dir(vs) if name[0].isupper())
     return {
         re.sub(r"(?<=[a-z])(?=[A-Z])", "-", kind.__name__).lower(): kind
         for kind in classes
