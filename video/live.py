@@ -11,13 +11,15 @@ from vidstate.inference.online import OnlineFilter
 from vidstate.inference.queries import decode
 from vidstate.models.activity import phase_chain, presence_chain
 from vidstate.models.hmm import HMM
-from vidstate.video.phases import LEAST_WINDOWS, SWITCH_COST, rates_of, strengths
+from vidstate.video.phases import LEAST_WINDOWS, SWITCH_COST, is_setting_up, rates_of, strengths
 from vidstate.video.presence import ACTIVE, IDLE
 from vidstate.video.segmenter import Segmenter
 from vidstate.video.spans import Span, Windows
 from vidstate.video.timeline import run_starts
 
 WAIT_NATS = 40.0  # the evidence of one whole wait; so much that the size of a step hardly matters to the filter
+SURE = 0.9  # the probability at which a switch is reported
+OPENING_WAITS = 0.5  # a visit that shows within this much of a wait was under way from the start
 STEPS_PER_WAIT = 12
 BRIEF_RESTS = 0.3  # a visit shorter than this many least rests has hardly begun
 RECENT_WINDOWS = 60  # how far back a change of phase can be dated
@@ -63,7 +65,7 @@ class LiveLevels:
         is_sure = agrees and not self._undecided  # then the filter is already as sure as it can be
         self._undecided.append(step)
         doubt = 0.0 if is_sure else self._filter.update(self._evidence(step))[1 - self._state]
-        if doubt > 0.5:
+        if doubt > SURE:
             yield from self._switch()
         elif agrees and doubt < np.exp(-WAIT_NATS):
             yield from self._settle()
@@ -83,15 +85,15 @@ class LiveLevels:
         self._since = steps[0].start
         self._enter(1 - self._state)
         state = self._phases.begin([span for step in steps for span in step.spans]) + 1 if self._phases else IDLE
-        yield self._message("breakpoint" if self._started else "start", self._since, state)
+        yield self._message("breakpoint", self._since, state) if self._started else self._message("start", 0.0, state)
         self._started = True
 
     def _settle(self) -> Iterator[Message]:
         """Nothing speaks for a switch any more, so the undecided time belongs to the present state."""
         steps, self._undecided = self._undecided, []
-        if not self._started:
+        if not self._started and steps[-1].spans[-1].end >= OPENING_WAITS * self._segmenter.waits[1]:
             self._started = True
-            yield self._message("start", steps[0].start, IDLE)
+            yield self._message("start", 0.0, IDLE)
         yield from self._follow(steps)
 
     def _follow(self, steps: list[_Step]) -> Iterator[Message]:
@@ -175,7 +177,10 @@ class _LivePhases:
             self._phase = int(path[0])
             yield "state", self._recent[0][0], self._phase
         elif len(starts) > 1 and len(path) - starts[1] >= LEAST_WINDOWS:
+            began, self._phase = self._recent[0][0], int(path[starts[1]])
             for _ in range(starts[1]):
                 self._recent.popleft()
-            self._phase = int(path[starts[1]])
-            yield "breakpoint", self._recent[0][0], self._phase
+            if is_setting_up(rates_of(self._chain), path[0], self._phase, starts[1]):
+                yield "state", began, self._phase
+            else:
+                yield "breakpoint", self._recent[0][0], self._phase

@@ -26,8 +26,7 @@ QUIET_BLOCK = 240.0  # seconds over which stray events are counted
 QUIET_SHARE = 0.1  # a block occupied for less of its time holds no activity
 STRAYS_PER_BRIDGE = 0.5  # with more, stray events would chain into activity
 
-WAIT_MARGIN = 1.15  # on-line, outwait the scene's longest pause or passer by this factor
-FALSE_ALARMS = 0.03  # ... except for this many of them for each true switch
+WAIT_MARGIN = 1.3  # on-line, outwait the scene's longest pause or passer by this factor
 
 
 def learn_pace(timelines: Sequence[Timeline], time_scale: float | None = None) -> Pace:
@@ -54,14 +53,12 @@ def learn_waits(timelines: Sequence[Timeline], presences: Sequence[Runs], pace: 
         states = presence.state[np.searchsorted(presence.start, spells.edges[:-1], "right") - 1]
         for state, lengths in misleading.items():
             lengths.extend(spells.seconds[(states == state) & (spells.occupied != state)])
-    allowed = int(FALSE_ALARMS * sum(len(presence.state) - 1 for presence in presences))
-    end = _wait(misleading[ACTIVE], allowed, min(pace.least_rest, max(pace.least_visit, LONGEST_SCALE)))
-    is_sparse = pace.least_rest > max(pace.least_visit, SHORTEST_REST)  # then the least visit is short already
-    return pace.least_visit if is_sparse else _wait(misleading[IDLE], allowed, pace.least_visit), end
+    end = _wait(misleading[ACTIVE], min(pace.least_rest, max(pace.least_visit, LONGEST_SCALE)))
+    return _wait(misleading[IDLE], pace.least_visit), end
 
 
-def _wait(misleading: list[float], allowed: int, most: float) -> float:
-    longest = sorted(misleading, reverse=True)[allowed] if len(misleading) > allowed else 0.0
+def _wait(misleading: list[float], most: float) -> float:
+    longest = max(misleading, default=0.0)
     return float(np.clip(WAIT_MARGIN * longest, min(max(most / 2, SHORTEST_REST), most), most))
 
 

@@ -1,6 +1,7 @@
 """Level 2 of the segmenter: which kind of activity fills each window of an active stretch."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from vidstate.inference.queries import decode, posterior
 from vidstate.models.activity import phase_chain
 from vidstate.models.hmm import HMM
 from vidstate.video.partition import starting_rates
+from vidstate.video.timeline import run_starts
 
 WINDOW = 10.0  # seconds over which counts are averaged
 LEAST_WINDOWS = 6  # shorter phases would cut one visit into entering, standing and leaving
@@ -15,6 +17,9 @@ SWITCH_COST = 8.4  # nats
 MOST_STATES = 40
 RATE_FLOOR = 1e-3  # so that one unexpected event does not rule a state out
 FULL_EVIDENCE_SCALE = 15.0  # seconds; in a faster scene a visit is a window or two, and less must tell two kinds apart
+SETTING_UP_WINDOWS = 18  # three minutes
+SETTING_UP_SLACK = 1.5  # how much a shared kind of event may grow once the work is under way
+SETTING_UP_NOVELTY = 0.1  # the share of the work's events that may be new
 PADDED_STATES = (8, 16, MOST_STATES)
 SHORT_ROWS, DAY_ROWS = 1024, 9216
 IMPOSSIBLE_RATE = 1e6
@@ -48,6 +53,25 @@ def learn_phases(stretches: list[np.ndarray], time_scale: float) -> HMM:
         stretches, cut_cost=SWITCH_COST, merge_cost=merge_cost, least=LEAST_WINDOWS, most_groups=MOST_STATES
     )
     return chain_of(rates)
+
+
+def is_setting_up(rates: np.ndarray, phase: int, following: int, windows: int) -> bool:
+    """Whether a phase is only the start of the next: brief, and with all of its events and more.
+
+    Whatever is brought to a job, such as a van, goes on making events until it has joined the background.
+    """
+    unexplained = np.maximum(rates[following] - SETTING_UP_SLACK * rates[phase], 0).sum()
+    return windows <= SETTING_UP_WINDOWS and bool(unexplained < SETTING_UP_NOVELTY * rates[following].sum())
+
+
+def with_setting_up_joined(decoded: Decoded, rates: np.ndarray) -> Decoded:
+    path, belief = decoded[0].copy(), decoded[1].copy()
+    for start, end in reversed(list(pairwise(run_starts(path)))):
+        own, following = path[start], path[end]
+        if own != following and is_setting_up(rates, own, following, end - start):
+            path[start:end] = following
+            belief[start:end, following] += belief[start:end, own]
+    return path, belief
 
 
 def decode_phases(rates: np.ndarray, switch_cost: float, stretches: list[np.ndarray]) -> list[Decoded]:

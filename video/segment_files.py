@@ -53,6 +53,8 @@ def _from_messages(messages: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     changes: list[dict[str, Any]] = [{"time": 0.0}]
     for message in messages:
         if message.get("type") == "breakpoint":
+            if not isinstance(message.get("time"), int | float):
+                raise ValueError(f"a breakpoint needs a `time` in seconds, and this has none: {message}")
             changes.append(dict(message))
         elif message.get("type") in ("start", "state"):
             changes[-1] |= {name: message[name] for name in ("active", "state") if name in message}

@@ -26,6 +26,7 @@ from vidstate.video.phases import (
     rates_of,
     strengths,
     usual_total,
+    with_setting_up_joined,
 )
 from vidstate.video.presence import IDLE, Pace, bursts_in, decode_presence, spells_of, stretches_of
 from vidstate.video.segmentation import Runs, as_table, recut, runs_of
@@ -104,9 +105,12 @@ class Segmenter:
     def _decode(self, stretches: list[np.ndarray]) -> list[Decoded]:
         if not stretches:
             return []
+        rates = rates_of(self.phases)
         if self.model is None or self.paper:
-            return decode_phases(rates_of(self.phases), SWITCH_COST, stretches)
-        return decode_variant(self.model, stretches)
+            decoded = decode_phases(rates, SWITCH_COST, stretches)
+        else:
+            decoded = decode_variant(self.model, stretches)
+        return [with_setting_up_joined(each, rates) for each in decoded]
 
     def _corners(self, polyline: corners.Polyline) -> np.ndarray:
         if self.paper and self.model is not None:

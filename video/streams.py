@@ -1,5 +1,6 @@
 """Frames from a camera or a network stream, through stalls and lost connections. No message holds a password."""
 
+import errno
 import math
 import queue
 import re
@@ -21,7 +22,8 @@ from vidstate.video.frames import JITTER, Frame, Size, stream_frames
 URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?)(?:[/?][^@]*)?")
 SCHEMES = ("rtsp", "rtsps", "http", "https")
-NETWORK_PROTOCOLS = "http,https,httpproxy,tcp,tls,crypto"  # so that a server's playlist cannot name a local file
+NETWORK_PROTOCOLS = "http,https,httpproxy,tcp,udp,rtp,tls,crypto"  # a server's playlist cannot name a local file
+TLS_HINT = " (if the camera signs its own certificate, name that file in SSL_CERT_FILE)"
 CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
 PROBE_MICROSECONDS = 1_000_000  # FFmpeg would otherwise study a stream for 5 s before its first frame
 FIRST_RETRY, LONGEST_RETRY = 0.5, 10.0  # seconds between attempts to reconnect
@@ -120,7 +122,8 @@ class _Reader(threading.Thread):
         except av.ExitError:
             return f"it stalled for {self._timeout:g} s"
         except av.FFmpegError as error:
-            return str(error.strerror)
+            is_tls = error.errno == errno.EIO and self._source.lower().startswith(("https", "rtsps"))
+            return f"{error.strerror}{TLS_HINT * is_tls}"
         except ValueError as error:
             return str(error)
 
@@ -144,7 +147,7 @@ class _Reader(threading.Thread):
 def _open(source: str, timeout: float) -> InputContainer:
     options = {"analyzeduration": str(PROBE_MICROSECONDS), "fpsprobesize": "0"}
     if url := URL.match(source):
-        options |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "protocol_whitelist": NETWORK_PROTOCOLS}
+        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video", "protocol_whitelist": NETWORK_PROTOCOLS}
         options |= {"tls_verify": "1", "ca_file": ssl.get_default_verify_paths().cafile or ""}
         address, driver = f"{url[1].lower()}://{url[2]}", None
     else:

@@ -24,7 +24,7 @@ Orders = tuple[tuple[int, float], ...]
 def learn_variant(model: Model, stretches: list[np.ndarray], seed: int) -> tuple[Model, Orders]:
     """The fitted model, and each order's BIC unless the declaration settles the order."""
     data = _observations(model, stretches)
-    if model.declared_order():
+    if model.order:
         return fit(model, data, seed=seed, **EFFORT).model, ()
     rows = np.concatenate(data)
     distinct = len(np.unique(np.nan_to_num(rows[~np.isnan(rows).all(axis=1)]), axis=0))
