@@ -1,6 +1,8 @@
 """Count tables of the paper's size with known truth: recurring activities, drifting rates, pauses and passers-by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,19 @@ def recordings(seed: int = 0, conditions: Conditions | None = None) -> list[tupl
     random = np.random.default_rng(seed)
     rates = _activity_rates(random)
     return [_recording(frames, rates, conditions or Conditions(), random) for frames in FRAMES]
+
+
+def write(counts: vs.video.Counts, path: Path) -> Path:
+    """As a count table."""
+    pd.DataFrame(counts.values, pd.Index(counts.times, name="time"), counts.columns).to_csv(path)
+    return path
+
+
+def end_to_end(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Several recordings' segments as those of one long recording."""
+    joined = pd.concat(tables, ignore_index=True)
+    ends = (joined.end - joined.start).cumsum()
+    return joined.assign(start=ends.shift(fill_value=0), end=ends)
 
 
 def _activity_rates(random: np.random.Generator) -> np.ndarray:
