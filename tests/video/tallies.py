@@ -1,0 +1,34 @@
+"""Small tables of counts with known activities."""
+
+import numpy as np
+
+import vidstate as vs
+
+COLUMNS = ("door", "desk", "sink")
+
+
+def tally(duration, *spells, step=1.0, times=None):
+    """Each spell is (start, end, column): one event in every row of that time."""
+    times = np.arange(0, duration, step) if times is None else times
+    values = np.zeros((len(times), len(COLUMNS)))
+    for start, end, column in spells:
+        values[(times >= start) & (times < end), column] += 1
+    return vs.video.Counts(times, values, COLUMNS, float(duration))
+
+
+def shift(**options):
+    """Half an hour: work at the door, a passer-by, the desk and at once the sink, then the door again."""
+    spells = (200, 400, 0), (500, 504, 0), (600, 900, 1), (900, 1200, 2), (1400, 1600, 0)
+    return tally(1800, *spells, **options)
+
+
+SHIFT_BREAKPOINTS = [200, 400, 600, 900, 1200, 1400, 1600]
+
+
+def cut(counts, **options):
+    return vs.video.learn_segmenter([counts], **options).cut(counts)
+
+
+def assert_breakpoints(segments, expected, within):
+    assert len(segments) - 1 == len(expected), segments
+    np.testing.assert_allclose(segments.start[1:], expected, atol=within)

@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+from typer.testing import CliRunner
+
+import vidstate as vs
+from vidstate.cli import app
+
+
+def table(starts, end=100, **columns):
+    return pd.DataFrame({"start": starts, "end": [*starts[1:], end], **columns})
+
+
+def counted(*arguments, **options):
+    return vs.video.score(*arguments, **options).loc[0, ["true", "found", "false"]].tolist()
+
+
+def test_breakpoints_match_one_to_one():
+    truth, result = table([0, 10, 20, 50]), table([0, 9, 11, 22, 70])
+    assert counted(result, truth) == [3, 2, 2]
+    assert counted(result, truth, tolerance=1) == [3, 1, 3]
+    assert vs.video.score(result, truth).f1[0] == pytest.approx(4 / 7)
+
+
+def test_the_ends_and_close_true_breakpoints_are_left_out():
+    assert counted(table([0, 1, 40]), table([0, 40, 99])) == [1, 1, 0]
+    assert counted(table([0, 10]), table([0, 10, 14, 18]), least_gap=5) == [2, 1, 0]
+
+
+def test_labels_are_compared_over_time():
+    truth = table([0, 20, 60], active=[0, 1, 1], label=["none", "a", "b"])
+    scores = vs.video.score(table([0, 30, 70], active=[0, 1, 1], state=[0, 2, 1]), truth)
+    ours, theirs = np.repeat([0, 2, 1], [6000, 8000, 6000]), np.repeat([0, 1, 2], [4000, 8000, 8000])
+    assert scores.active_right[0] == pytest.approx(0.9)
+    assert scores.adjusted_rand[0] == pytest.approx(adjusted_rand_score(theirs, ours))
+
+
+def test_the_command_scores_folders_and_the_lines_of_watch(tmp_path):
+    (tmp_path / "truth.csv").write_text("Start;End;Label\n0;20,5;a\n20,5;100;b\n")
+    table([0, 21, 50]).to_csv(tmp_path / "segments.csv", index=False)
+    (tmp_path / "live.jsonl").write_text(json.dumps({"type": "breakpoint", "time": 20, "reported": 28}))
+    files = [tmp_path, tmp_path / "truth.csv", tmp_path / "live.jsonl", tmp_path / "truth.csv"]
+    lines = CliRunner().invoke(app, ["score", *map(str, files)]).stdout.splitlines()
+    assert [line.split()[1:] for line in lines] == [
+        ["true", "found", "false", "f1", "delay"],
+        ["1", "1", "1", "0.667", "-"],
+        ["1", "1", "0", "1.000", "7.500"],
+        ["2", "2", "1", "0.833", "7.500"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "start,end\n5,9\n0,5\n", "line 3.*not later"),
+        ("a.csv", "begin,end\n0,5\n", "start"),
+        ("a.csv", "start,end,active\n0,5,2\n", "neither 0 nor 1"),
+        ("a.jsonl", "{}\nwarning: stalled\n", "line 2"),
+        ("a.jsonl", '{"type": "breakpoint"}\n', "needs a `time`"),
+    ],
+)
+def test_bad_results(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        vs.video.score(tmp_path / name, table([0, 5]))
