@@ -1,0 +1,69 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import vidstate as vs
+from tests.video.sprites import as_tracks, rigid_bodies
+from vidstate.cli import app
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_a_video_gives_three_layers_in_order_and_a_report_that_plays(tmp_path, open_page):
+    scene, video = vs.video.PassingScene(seed=4), tmp_path / "<b>walk & sit.mp4"
+    scene.write(video)
+    assert "in 3 layers" in run("layers", video, "-o", tmp_path).stderr
+    points = pd.read_csv(tmp_path / "tracks.csv")
+    assert points.columns.tolist() == ["track", "frame", "x", "y", "layer"]
+    scores = vs.video.score(points[points["frame"] % 4 == 0], scene.masks, kind="layers").iloc[0]
+    assert scores["order_right"] == 1
+    assert scores["iou"] >= 0.9
+    summary = json.loads((tmp_path / "layers.json").read_text())
+    assert summary["unordered"] == []
+    assert summary["lower_bound"] <= summary["energy"]
+
+    page = open_page(tmp_path / "report.html")
+    assert page.inner_text("h1") == "Layers of <b>walk & sit.mp4"
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    assert page.locator("#order td:last-child").all_inner_texts() == ["0, 1", "0", "–"]
+    assert f"{summary['energy']:,.1f}" in page.inner_text("#energy")
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+
+
+def test_an_untidy_track_file_gives_the_tidy_layers_and_keeps_its_ids(tmp_path):
+    xy, labels = rigid_bodies()
+    tidy = as_tracks(xy).table()
+    names = np.random.default_rng(0).permutation([7, *range(900_000, 900_000 + len(xy) - 1)])
+    lone = pd.DataFrame({"track": [3], "frame": 104, "x": 1.0, "y": 2.0})
+    untidy = pd.concat([tidy.assign(track=names[tidy["track"]], frame=tidy["frame"] + 100), lone])
+    untidy.sample(frac=1, random_state=0).to_csv(tmp_path / "in.csv", index=False)
+    pd.DataFrame({"track": names, "label": labels}).to_csv(tmp_path / "truth.csv", index=False)
+
+    assert (
+        "No occlusion orders layers" in run("layers", tmp_path / "in.csv", "--count", 3, "-o", tmp_path / "out").stderr
+    )
+    points = pd.read_csv(tmp_path / "out" / "tracks.csv")
+    pd.testing.assert_frame_equal(points.iloc[:, :4], untidy.sort_values(["track", "frame"], ignore_index=True))
+    layer = points.groupby("track")["layer"].first()[names]
+    np.testing.assert_array_equal(layer, vs.video.layers(as_tracks(xy), count=3).layer)
+    assert pd.read_csv(tmp_path / "out" / "confidence.csv")["confidence"].between(0, 1).all()
+    for result in (tmp_path / "out", tmp_path / "out" / "tracks.csv"):
+        assert run("score", result, tmp_path / "truth.csv").stdout.split()[-3:] == ["3", "3", "0.000"]
+
+
+def test_the_spectral_option_has_no_energy_to_report(tmp_path):
+    as_tracks(rigid_bodies()[0]).table().to_csv(tmp_path / "in.csv", index=False)
+    run("layers", tmp_path / "in.csv", "--method", "spectral", "--count", 2, "-o", tmp_path)
+    assert json.loads((tmp_path / "layers.json").read_text())["energy"] is None
+    assert "Energy" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_input_is_never_overwritten(tmp_path):
+    (tmp_path / "tracks.csv").write_text("track,frame,x,y\n0,0,1,1\n0,1,2,2\n")
+    with pytest.raises(ValueError, match="would replace the input"):
+        run("layers", tmp_path / "tracks.csv", "-o", tmp_path)
