@@ -1,8 +1,12 @@
 from .counts import Counts as Counts
 from .demonstration import demo as demo
 from .front_end import FrontEnd as FrontEnd
+from .layering import Layers as Layers
+from .layering import layers as layers
+from .passing_scene import PassingScene as PassingScene
 from .pipeline import Activity as Activity
 from .pipeline import activity as activity
+from .point_tracks import Tracks as Tracks
 from .recording import Recording as Recording
 from .rendering import render as render
 from .scene import Scene as Scene
@@ -10,4 +14,6 @@ from .scoring import score as score
 from .segmentation import segments as segments
 from .segmenter import Segmenter as Segmenter
 from .segmenter import learn_segmenter as learn_segmenter
+from .track_files import read_tracks as read_tracks
+from .tracking import track as track
 from .watching import watch as watch

@@ -2,6 +2,8 @@ from . import video as video
 from .contract import check_emission as check_emission
 from .inference.bayes import Draws as Draws
 from .inference.bayes import fit_bayesian as fit_bayesian
+from .inference.bp import LoopyBP as LoopyBP
+from .inference.bp import TreeReweightedBP as TreeReweightedBP
 from .inference.fitting import fit as fit
 from .inference.fitting import fit_many as fit_many
 from .inference.forecast import Forecast as Forecast
@@ -17,6 +19,11 @@ from .inference.queries import sample_paths as sample_paths
 from .inference.residuals import residuals as residuals
 from .inference.result import Fit as Fit
 from .inference.sample import sample as sample
+from .inference.solving import Solution as Solution
+from .inference.solving import log_partition as log_partition
+from .inference.solving import marginals as marginals
+from .inference.solving import solve as solve
+from .inference.trws import TRWS as TRWS
 from .models.conditional import ConditionalEmission as ConditionalEmission
 from .models.counts import Multinomial as Multinomial
 from .models.counts import NegativeBinomial as NegativeBinomial
@@ -35,6 +42,8 @@ from .models.mixture import Mixture as Mixture
 from .models.mixture_emission import MixtureEmission as MixtureEmission
 from .models.model import Chain as Chain
 from .models.model import Model as Model
+from .models.mrf import MRF as MRF
+from .models.mrf import Pairwise as Pairwise
 from .models.papers import event_gmm as event_gmm
 from .models.papers import mohmm as mohmm
 from .models.parameters import param as param
@@ -45,10 +54,16 @@ from .models.regression import Trend as Trend
 from .models.rows import Given as Given
 from .models.semi_markov import SemiMarkov as SemiMarkov
 from .models.student_t import StudentT as StudentT
+from .models.terms import grid_edges as grid_edges
+from .models.terms import potts as potts
+from .models.terms import truncated as truncated
 from .models.topology import Mask as Mask
 from .models.topology import ergodic as ergodic
 from .models.topology import left_to_right as left_to_right
+from .models.track_energy import track_mrf as track_mrf
 from .storage import load as load
 from .storage import save as save
 from .sweeps import Sweep as Sweep
 from .sweeps import sweep as sweep
+from .uai import read_uai as read_uai
+from .uai import write_uai as write_uai

@@ -15,7 +15,7 @@ def score(
         list[Path],
         typer.Argument(
             metavar="RESULT TRUTH...",
-            help="One pair or more. A result is a segments.csv, its folder, or a .jsonl file from `watch`.",
+            help="One pair or more. A result is a segments.csv, a tracks.csv, its folder, or a .jsonl from `watch`.",
         ),
     ],
     tolerance: Annotated[float, typer.Option(help="Seconds within which two breakpoints match.")] = 2.0,
@@ -31,10 +31,16 @@ def score(
         raise ValueError(f"results and truths come in pairs, and {files[-1]} has no truth after it")
     options: dict[str, Any] = {"tolerance": tolerance, "least_gap": least_gap, "margin": margin}
     pairs = zip(files[::2], files[1::2], strict=True)
-    table = pd.concat([scoring.score(result, truth, **options) for result, truth in pairs])
+    table = pd.concat([scoring.score(result, truth, **_arguments(result, options)) for result, truth in pairs])
     names = [plain(str(result)) for result in files[::2]]
     if len(table) > 1:
         overall = table.agg({column: "sum" if column in COUNTS else "mean" for column in table})
         table, names = pd.concat([table, overall.to_frame().T]).astype(table.dtypes), [*names, "all"]
     table.insert(0, "result", names)
     print(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
+
+
+def _arguments(result: Path, segment_options: dict[str, Any]) -> dict[str, Any]:
+    from vidstate.video.layer_scores import holds_layers
+
+    return {"kind": "layers"} if holds_layers(result) else segment_options
