@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 import vidstate as vs
-from vidstate.video.encoding import write_video
-from vidstate.video.frames import open_video
+from vidstate.video.media.encoding import write_video
+from vidstate.video.media.frames import open_video
 
 DAY = 86_400  # rows, one a second
 FRAME_BYTES = 320 * 240 * 3

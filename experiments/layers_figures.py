@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 import vidstate as vs
 from experiments.layers_baselines import tracked
 from vidstate.reports.page import colour, figure
-from vidstate.video.movement import measure
-from vidstate.video.occlusion import occlusion_links
+from vidstate.video.depth.movement import measure
+from vidstate.video.depth.occlusion import occlusion_links
 
 FRAME, ROW = 22, 150
 BAND = 3  # pixels to either side of the row

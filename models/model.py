@@ -86,9 +86,6 @@ class Model(Declaration):
                 return len(value)
         return None
 
-    def declared_order(self) -> int | None:
-        return self.order
-
     def size(self, axis: str) -> int | None:
         return self.own_size(axis, 0) or self.emission.size(axis)
 

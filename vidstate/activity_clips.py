@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidstate.files import replacing, write_text
-from vidstate.video.extraction_cache import digest, fingerprint
-from vidstate.video.review import Review
-from vidstate.video.workers import Advance
+from vidstate.video.recordings.extraction_cache import digest, fingerprint
+from vidstate.video.recordings.review import Review
+from vidstate.video.recordings.workers import Advance
 
 FOLDER = "clips"
 RECEIPT = ".made-from"

@@ -9,11 +9,11 @@ import pandas as pd
 
 from vidstate.activity_clips import FOLDER, OUR_FILES, ClipTask, make_clips
 from vidstate.files import prepare_folder, write_csv, write_json, write_text
-from vidstate.video.entries import Entry, list_entries, plan_review
-from vidstate.video.exports import chapters, edit_list
-from vidstate.video.pipeline import Activity
-from vidstate.video.recording import DECIMALS, Recording
-from vidstate.video.workers import Advance, Workers, blame
+from vidstate.video.recordings.entries import Entry, list_entries, plan_review
+from vidstate.video.recordings.exports import chapters, edit_list
+from vidstate.video.recordings.pipeline import Activity
+from vidstate.video.recordings.recording import DECIMALS, Recording
+from vidstate.video.recordings.workers import Advance, Workers, blame
 
 TABLES = ("segments.csv", "bursts.csv", "counts.csv", "events.csv")
 CONFIDENCE_DECIMALS = 4

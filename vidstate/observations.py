@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from vidstate.video.table_names import is_unnamed, name_key, time_kind
-from vidstate.video.table_numbers import is_text
-from vidstate.video.table_rows import listing
-from vidstate.video.table_times import is_date_or_time
-from vidstate.video.tables import Table
-from vidstate.video.time_column import TimeColumn
+from vidstate.video.tables.names import is_unnamed, name_key, time_kind
+from vidstate.video.tables.numbers import is_text
+from vidstate.video.tables.reader import Table
+from vidstate.video.tables.rows import listing
+from vidstate.video.tables.time_column import TimeColumn
+from vidstate.video.tables.times import is_date_or_time
 
 # These also name observations (`t` for temperature, `hours slept`), so the values must run like a clock too.
 CLOCK_WORDS = re.compile(

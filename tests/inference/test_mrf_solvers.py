@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.inference.mrf_oracle import all_energies, exact_marginals, loopy_edges, random_mrf, tree_edges
-from vidstate.inference.bp import LoopyBP, TreeReweightedBP
-from vidstate.inference.graph import forest_shares
-from vidstate.inference.solving import log_partition, marginals, solve
-from vidstate.inference.trws import TRWS
+from vidstate.inference.mrf.bp import LoopyBP, TreeReweightedBP
+from vidstate.inference.mrf.graph import forest_shares
+from vidstate.inference.mrf.solving import log_partition, marginals, solve
+from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF, Pairwise
 from vidstate.models.terms import grid_edges, potts, truncated
 from vidstate.models.track_energy import track_mrf

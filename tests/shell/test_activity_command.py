@@ -12,9 +12,9 @@ import pytest
 
 from tests.shell.activity_runs import complaints, run
 from tests.video import yard
-from vidstate.video import extractor, pipeline
-from vidstate.video.frames import open_video
-from vidstate.video.review import BOX_COLOUR, Review
+from vidstate.video.media.frames import open_video
+from vidstate.video.recordings import extractor, pipeline
+from vidstate.video.recordings.review import BOX_COLOUR, Review
 
 NAME = '<b>gate & "yard" #1 100%é'
 VISITS = [(4, 10), (16, 22), (28, 34), (40, 58)]

@@ -14,7 +14,7 @@ import pytest
 
 from tests.shell.activity_runs import complaints, run
 from tests.video import yard
-from vidstate.video import workers
+from vidstate.video.recordings import workers
 
 PATIENCE = 120  # seconds, on a busy machine
 

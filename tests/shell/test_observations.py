@@ -4,7 +4,7 @@ import pytest
 
 from tests.video.plain_table import FORMS, PLAIN, VALUES, save
 from vidstate.observations import choose_observations
-from vidstate.video.tables import read_table
+from vidstate.video.tables.reader import read_table
 
 ROWS = np.arange(48)
 NOISE = np.random.default_rng(0).normal(size=48)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from tests.inference.mrf_oracle import all_energies, loopy_edges, random_mrf
-from vidstate.inference.solving import solve
-from vidstate.inference.trws import TRWS
+from vidstate.inference.mrf.solving import solve
+from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF, Pairwise
 from vidstate.uai import read_uai, write_uai
 

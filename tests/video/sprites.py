@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidstate.video.point_tracks import Tracks
+from vidstate.video.tracks.point_tracks import Tracks
 
 
 def texture(seed, height, width):

@@ -11,8 +11,8 @@ import pytest
 import vidstate as vs
 from tests.video import yard
 from tests.video.yard import active_spans, assert_spans
-from vidstate.video import extractor
-from vidstate.video.frames import open_video
+from vidstate.video.media.frames import open_video
+from vidstate.video.recordings import extractor
 
 VISITS = [(4, 10), (15, 25)]
 THINGS = yard.walker(*VISITS[0]), yard.stander(*VISITS[1], colour=yard.BLUE)

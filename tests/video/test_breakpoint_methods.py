@@ -10,9 +10,9 @@ from scipy.stats import poisson
 
 import vidstate as vs
 from tests.video.tallies import cut, shift
-from vidstate.video.dce import survival
-from vidstate.video.fbr import Relevance, Vertex
-from vidstate.video.partition import BATCH, best_parts, starting_rates
+from vidstate.video.segmenting.dce import survival
+from vidstate.video.segmenting.fbr import Relevance, Vertex
+from vidstate.video.segmenting.partition import BATCH, best_parts, starting_rates
 
 seeds = st.integers(0, 1000).map(np.random.default_rng)
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.video.plain_table import FORMS, VALUES, save
-from vidstate.video.count_table import is_table, read_counts, stream_counts
+from vidstate.video.tables.count_table import is_table, read_counts, stream_counts
 
 START = datetime(2025, 3, 14, 23, 59, 50)
 OFFSETS = [0, 10, 20]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from vidstate.video.entries import Entry, rank_unusual
+from vidstate.video.recordings.entries import Entry, rank_unusual
 
 
 def test_only_what_differs_is_unusual_and_the_reason_says_how():

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video import yard
-from vidstate.video.blobs import EVENT_COLUMNS, ChangeHistory, find_blobs
-from vidstate.video.frames import Frame
-from vidstate.video.front_end import FrontEnd
+from vidstate.video.events.blobs import EVENT_COLUMNS, ChangeHistory, find_blobs
+from vidstate.video.events.front_end import FrontEnd
+from vidstate.video.media.frames import Frame
 
 SIZE = (yard.WIDTH, yard.HEIGHT)
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidstate.video.encoding import write_video
-from vidstate.video.frames import fit_size, open_video, stream_frames
+from vidstate.video.media.encoding import write_video
+from vidstate.video.media.frames import fit_size, open_video, stream_frames
 
 
 def numbered(count, first=0):

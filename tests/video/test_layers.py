@@ -5,8 +5,8 @@ from PIL import Image
 
 import vidstate as vs
 from tests.video.sprites import as_tracks, rigid_bodies
-from vidstate.video.movement import measure
-from vidstate.video.paper_energy import SIGMA_D, SIGMA_O, SIGMA_S, all_pairs
+from vidstate.video.depth.movement import measure
+from vidstate.video.depth.paper_energy import SIGMA_D, SIGMA_O, SIGMA_S, all_pairs
 
 
 def scores(result, truth):
@@ -70,7 +70,7 @@ def test_one_body_is_one_layer_and_units_do_not_matter():
 
 @pytest.mark.parametrize("options", [{"paper": True}, {"method": "spectral"}], ids=str)
 def test_the_methods_over_all_pairs_separate_two_plain_motions(options, monkeypatch):
-    monkeypatch.setattr("vidstate.video.layering.ALL_PAIRS_SAMPLE", 40)
+    monkeypatch.setattr("vidstate.video.depth.layering.ALL_PAIRS_SAMPLE", 40)
     labels = np.arange(120) // 60
     starts = np.random.default_rng(0).uniform(0, 100, (120, 1, 2)) + 150 * labels[:, None, None]
     xy = starts + np.multiply.outer(np.outer(labels, np.arange(10)), (5, 0))

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video import yard
-from vidstate.video.clock import read_moment, stopwatch, time_in_name
-from vidstate.video.sources import open_sources
+from vidstate.video.recordings.clock import read_moment, stopwatch, time_in_name
+from vidstate.video.recordings.sources import open_sources
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from tests.video.plain_table import BODY, FORMS, HEADER, PLAIN, VALUES, quoted, save
 from vidstate.files import write_csv
-from vidstate.video.tables import read_table
+from vidstate.video.tables.reader import read_table
 
 
 def numbers(table, *names):

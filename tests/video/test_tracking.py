@@ -3,10 +3,10 @@ import pytest
 
 import vidstate as vs
 from tests.video.sprites import sliding_square, texture
-from vidstate.video.encoding import write_video
-from vidstate.video.flow import flow_steps
-from vidstate.video.frames import Video
-from vidstate.video.tracking import follow
+from vidstate.video.media.encoding import write_video
+from vidstate.video.media.frames import Video
+from vidstate.video.tracks.flow import flow_steps
+from vidstate.video.tracks.tracking import follow
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,8 @@ import pytest
 import vidstate as vs
 from tests.video import yard
 from tests.video.stream_servers import PASSWORD, MediaServer, free_port, http_server
-from vidstate.video.encoding import jpeg
-from vidstate.video.streams import public_name
+from vidstate.video.media.encoding import jpeg
+from vidstate.video.media.streams import public_name
 
 PERIOD, VISIT = 10, 4
 CHANGES = [4, 8, 14, 18, 24, 28]

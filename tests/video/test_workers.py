@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from vidstate.video.workers import Workers
+from vidstate.video.recordings.workers import Workers
 
 
 def square(number, advance):

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from vidstate.video.encoding import write_video
-from vidstate.video.frames import Frame
+from vidstate.video.media.encoding import write_video
+from vidstate.video.media.frames import Frame
 
 WIDTH, HEIGHT = 160, 120
 RED, BLUE = (200, 40, 40), (30, 50, 190)

@@ -17,7 +17,7 @@ from vidstate.cli.terminal import describe, progress, say
 from vidstate.files import prepare_folder, write_text
 
 if TYPE_CHECKING:
-    from vidstate.video.pipeline import Activity
+    from vidstate.video.recordings.pipeline import Activity
 
 CACHE = ".cache"
 LISTED = 20  # recordings summed up on the terminal; the report has them all
@@ -52,7 +52,7 @@ def activity(
     with _stages() as show:
         from vidstate.activity_files import write_results
         from vidstate.reports.activity import activity_report
-        from vidstate.video.workers import Workers
+        from vidstate.video.recordings.workers import Workers
 
         result = vs.video.activity(
             inputs,

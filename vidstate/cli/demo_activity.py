@@ -9,7 +9,7 @@ from vidstate.files import replacing, write_csv
 
 
 def show(folder: Path) -> None:
-    from vidstate.video.demonstration import TOLERANCE, VIDEO_NAME
+    from vidstate.video.synthetic.demonstration import TOLERANCE, VIDEO_NAME
 
     video = folder / VIDEO_NAME
     say(f"Rendering five minutes of an aircraft stand: {video}")

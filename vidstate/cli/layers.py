@@ -12,7 +12,7 @@ from vidstate.cli.terminal import progress, say
 from vidstate.files import prepare_folder, write_csv, write_json, write_text
 
 if TYPE_CHECKING:
-    from vidstate.video.layering import Layers
+    from vidstate.video.depth.layering import Layers
 
 
 def layers(
@@ -26,9 +26,9 @@ def layers(
 ) -> None:
     """Group the point tracks of a video or a track file into layers in depth order."""
     from vidstate.reports.layers import layers_report
-    from vidstate.video.frames import open_video
-    from vidstate.video.layer_scores import TRACKS_FILE
-    from vidstate.video.track_files import is_track_file
+    from vidstate.video.media.frames import open_video
+    from vidstate.video.scoring.layer_scores import TRACKS_FILE
+    from vidstate.video.tracks.track_files import is_track_file
 
     prepare_folder(output)
     if (output / TRACKS_FILE).exists() and source.exists() and source.samefile(output / TRACKS_FILE):

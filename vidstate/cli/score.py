@@ -25,7 +25,7 @@ def score(
     """Compare results with ground truth, and print a table."""
     import pandas as pd
 
-    from vidstate.video import scoring
+    from vidstate.video.scoring import kinds as scoring
 
     if len(files) % 2:
         raise ValueError(f"results and truths come in pairs, and {files[-1]} has no truth after it")
@@ -41,6 +41,6 @@ def score(
 
 
 def _arguments(result: Path, segment_options: dict[str, Any]) -> dict[str, Any]:
-    from vidstate.video.layer_scores import holds_layers
+    from vidstate.video.scoring.layer_scores import holds_layers
 
     return {"kind": "layers"} if holds_layers(result) else segment_options

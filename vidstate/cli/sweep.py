@@ -37,7 +37,7 @@ def sweep(
     from vidstate.model_names import named_model
     from vidstate.observations import choose_observations
     from vidstate.reports.sweep import report
-    from vidstate.video.tables import read_table
+    from vidstate.video.tables.reader import read_table
 
     variants = {name: named_model(name) for name in _listed(model or ["gaussian"])}
     tried = _parse_orders(orders)

@@ -22,7 +22,7 @@ def watch(
     give_up: Annotated[float | None, Option(help="Exit after these seconds with no frame. [default: never]")] = None,
 ) -> None:
     """Print each breakpoint as a line of JSON as soon as it is known."""
-    from vidstate.video.streams import public_name
+    from vidstate.video.media.streams import public_name
 
     if public_name(scene) != scene:  # a URL in the wrong place would be printed with its password
         raise ValueError("--scene must name the scene.vidstate file that `activity` wrote")

@@ -10,9 +10,9 @@ import numpy as np
 
 from vidstate.activity_clips import FOLDER
 from vidstate.reports.page import colour, data_uri
-from vidstate.video.clock import stopwatch
-from vidstate.video.entries import Entry, list_entries
-from vidstate.video.recording import Recording
+from vidstate.video.recordings.clock import stopwatch
+from vidstate.video.recordings.entries import Entry, list_entries
+from vidstate.video.recordings.recording import Recording
 
 EMBEDDED_BYTES = 12_000_000  # of thumbnails; the rest are linked, so that the page stays quick
 MAIN_COLUMNS = 3

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
-from vidstate.inference.solving import Solution
+from vidstate.inference.mrf.solving import Solution
 from vidstate.reports.page import colour, data_uri, embed, figure, render
-from vidstate.video.encoding import jpeg
-from vidstate.video.frames import Video
-from vidstate.video.layer_views import Views, draw_views
-from vidstate.video.layering import Layers
+from vidstate.video.depth.layer_views import Views, draw_views
+from vidstate.video.depth.layering import Layers
+from vidstate.video.media.encoding import jpeg
+from vidstate.video.media.frames import Video
 
 SLICE_DOTS = 30_000
 SURE = 0.9  # the confidence from which the report counts a track as sure

@@ -1,0 +1,1 @@
+"""Message passing and local search on pairwise Markov random fields."""

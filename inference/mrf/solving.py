@@ -1,0 +1,162 @@
+"""Running a solver on an MRF: `solve`, `marginals` and `log_partition` share one loop."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from vidstate.inference.mrf.bp import BeliefPropagation, Propagation, TreeReweightedBP, node_marginals
+from vidstate.inference.mrf.labelling import decode, energy, lowest_entries
+from vidstate.inference.mrf.local_search import polish
+from vidstate.inference.mrf.problem import Problem, arrange
+from vidstate.inference.mrf.solver import Progress, Solver
+from vidstate.inference.mrf.trws import TRWS
+from vidstate.models.mrf import MRF, is_traced
+
+DECODE_EVERY = 5  # reading a labelling off the messages costs about half an iteration
+STALL_WINDOW = 20  # iterations
+STALL_SHARE = 1e-4  # a bound that closes less of the gap than this in a window has stalled
+ROUNDING = 1e-14  # of an energy, in float64
+UNSETTLED = 1e-3  # messages that still change by this much make marginals worth a warning
+
+DEFAULT_SEARCH, DEFAULT_PROPAGATION = TRWS(), TreeReweightedBP()
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Solution:
+    """A labelling and what is known of it. For a batch the arrays gain a leading axis, and the rest become tuples.
+
+    `status` is "converged" (the gap closed, which proves the labelling optimal; for belief propagation, the messages
+    settled), "stalled" (the bound stopped short), "max_iterations", or "infeasible" (every labelling tried is
+    forbidden). `trace` is (iterations, 2): the least energy so far, before polishing, and the bound.
+    """
+
+    labels: Any
+    energy: Any
+    lower_bound: Any
+    status: Any = field(metadata={"static": True})
+    trace: Any = field(repr=False)
+
+
+def solve(mrf: MRF, solver: Solver = DEFAULT_SEARCH) -> Solution:
+    """Search for the labelling of least energy. Under `jit` or `vmap`, `status` and `trace` are None."""
+    if not isinstance(solver, Solver):
+        raise ValueError(f"expected a solver, such as TRWS() or LoopyBP(), not {solver!r}")
+    if is_traced(mrf):
+        return _solve_on_host(mrf, solver)
+    problem, node = arrange(mrf)
+    with jax.core.eval_context(), jax.enable_x64():
+        found = [_search(problem.member(index), solver) for index in np.ndindex(mrf.batch_shape)]
+    labels = np.stack([one.labels[node] for one in found])
+    energies = mrf.energy(labels)
+    bounds = np.minimum([one.lower_bound for one in found], energies)
+    statuses = tuple(one.status if np.isfinite(e) else "infeasible" for one, e in zip(found, energies, strict=True))
+    fields = labels, energies, bounds, statuses, tuple(one.trace for one in found)
+    return Solution(*(values if mrf.batch_shape else values[0] for values in fields))
+
+
+def marginals(mrf: MRF, solver: BeliefPropagation = DEFAULT_PROPAGATION) -> Any:
+    """Each node's probability of each label under exp(-energy), as (nodes, labels).
+
+    It works under `jit`, `vmap` and `grad` with respect to costs, weights and tables. It then runs all of the
+    solver's `max_iterations`, so that the gradient is exactly that of the result.
+    """
+    found, node = _sum_product(mrf, solver, node_marginals)
+    return found[..., node, :]
+
+
+def log_partition(mrf: MRF, solver: BeliefPropagation = DEFAULT_PROPAGATION) -> Any:
+    """ln Z: an upper bound with `TreeReweightedBP`, and the Bethe estimate with `LoopyBP`. It traces as `marginals`."""
+    return _sum_product(mrf, solver, lambda state: solver.log_partition(state))[0][()]
+
+
+def _iterate(solver: Solver, step: Callable, problem: Problem) -> Iterator[tuple[Any, Progress]]:
+    """The loop is in Python, around a compiled step, so that it can be watched and interrupted."""
+    state = solver.start(problem)
+    for _ in range(solver.max_iterations):
+        state, progress = step(problem, state)
+        yield state, Progress(*map(float, progress))
+
+
+def _search(problem: Problem, solver: Solver) -> Solution:
+    labels, least, status = np.zeros(len(problem.unary), np.int64), np.inf, "max_iterations"
+    trace: list[tuple[float, float]] = []
+    baseline = problem.unary.min(axis=1).sum() + lowest_entries(problem).sum()  # so that units do not matter
+
+    def is_closed() -> bool:
+        return least - bound <= solver.tolerance * (least - baseline) + ROUNDING * abs(least)
+
+    for count, (state, (bound, change)) in enumerate(_iterate(solver, solver.step, problem), start=1):
+        settled = change < solver.tolerance
+        if settled or count < DECODE_EVERY or count % DECODE_EVERY == 0 or count == solver.max_iterations:
+            candidate = decode(problem, solver.outlook(problem, state))
+            if (reached := energy(problem, candidate)) <= least:
+                labels, least = candidate, reached
+        trace.append((least, bound))
+        if solver.tolerance > 0 and (settled or is_closed() or _has_stalled(trace)):
+            status = "converged" if settled else "stalled"
+            break
+    if solver.polish and not is_closed():
+        labels = polish(problem, labels)
+        least = energy(problem, labels)
+    return Solution(labels, least, bound, "converged" if is_closed() else status, np.array(trace))
+
+
+def _has_stalled(trace: list[tuple[float, float]]) -> bool:
+    least, bound = trace[-1]
+    if len(trace) <= STALL_WINDOW or bound == -np.inf:
+        return False
+    return bound - trace[-1 - STALL_WINDOW][1] < STALL_SHARE * (least - bound)
+
+
+def _solve_on_host(mrf: MRF, solver: Solver) -> Solution:
+    """`solve` as a callback. The energy is worked out again under the trace, so that it has a gradient."""
+    leaves, structure = jax.tree.flatten(mrf)
+    traced = {index: leaf for index, leaf in enumerate(leaves) if is_traced(leaf)}
+    shapes = jnp.zeros((*mrf.batch_shape, mrf.n_nodes), int), jnp.zeros(mrf.batch_shape)
+    label_type, bound_type = shapes[0].dtype, shapes[1].dtype
+
+    def on_host(values: dict[int, Any]) -> tuple[np.ndarray, np.ndarray]:
+        given = [np.asarray(values[i], float) if i in values else leaf for i, leaf in enumerate(leaves)]
+        solution = solve(jax.tree.unflatten(structure, given), solver)
+        return solution.labels.astype(label_type), np.asarray(solution.lower_bound, bound_type)
+
+    labels, bound = jax.pure_callback(on_host, shapes, lax.stop_gradient(traced), vmap_method="sequential")
+    return Solution(labels, mrf.energy(labels), bound, None, None)
+
+
+def _sum_product(mrf: MRF, solver: BeliefPropagation, read: Callable[[Propagation], Any]) -> tuple[Any, np.ndarray]:
+    if not isinstance(solver, BeliefPropagation):
+        raise ValueError(f"marginals need LoopyBP() or TreeReweightedBP(), not {solver!r}")
+    problem, node = arrange(mrf)
+    if is_traced(problem):
+        return read(_unrolled(problem, solver)), node
+    with jax.core.eval_context(), jax.enable_x64():
+        return np.array(read(_settled(problem, solver))), node
+
+
+def _settled(problem: Problem, solver: BeliefPropagation) -> Propagation:
+    for state, progress in _iterate(solver, solver.soft_step, problem):
+        if progress.change < solver.tolerance:
+            return state
+    if solver.tolerance > 0 and progress.change > UNSETTLED:
+        remedy = "raise max_iterations or damping"
+        warnings.warn(f"belief propagation's messages still change by {progress.change:.2g}; {remedy}", stacklevel=4)
+    return state
+
+
+def _unrolled(problem: Problem, solver: BeliefPropagation) -> Propagation:
+    """`_iterate` to the end, in a form that can be traced. A gradient stores each step's messages and no more."""
+    start = solver.start(problem)
+
+    @jax.checkpoint
+    def step(messages: Any, _: None) -> tuple[Any, None]:
+        return solver.soft_step(problem, start._replace(messages=messages))[0].messages, None
+
+    return start._replace(messages=lax.scan(step, start.messages, length=solver.max_iterations)[0])

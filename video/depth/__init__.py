@@ -1,0 +1,1 @@
+"""`layers`: point tracks grouped by motion and ordered in depth."""

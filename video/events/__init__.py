@@ -1,0 +1,1 @@
+"""From frames to Xiang and Gong's scene events, or to colour histograms."""

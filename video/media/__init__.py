@@ -1,0 +1,1 @@
+"""Frames in and out: files, image folders and streams, with their true times."""

@@ -1,0 +1,1 @@
+"""`activity` and `watch`: sources, the scene learnt from them, and what a reviewer gets."""

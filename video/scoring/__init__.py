@@ -1,0 +1,1 @@
+"""`score`: results beside their ground truth."""

@@ -1,0 +1,98 @@
+"""Layers beside their ground truth: each track's label, or a mask of every frame."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
+
+from vidstate.video.depth.layering import Layers
+from vidstate.video.media.frames import image_files
+from vidstate.video.tables.count_table import is_table
+from vidstate.video.tables.names import name_key
+from vidstate.video.tables.reader import read_table
+from vidstate.video.tables.rows import Rows
+from vidstate.video.tracks.track_files import track_ids
+
+TRACKS_FILE = "tracks.csv"
+FOUND = 0.5  # the IoU from which a layer counts as found, and so can be in the right order
+SCORED_PIXELS = 20_000  # in a frame, about: a larger mask is read on a grid
+
+
+def holds_layers(result: Path) -> bool:
+    """Whether a path is what `vidstate layers` writes: its folder, or its table under any name."""
+    if result.is_dir():
+        return (result / TRACKS_FILE).is_file() and not (result / "segments.csv").exists()
+    return is_table(result) and "layer" in map(name_key, Rows(result).columns)
+
+
+def score_layers(result: Any, truth: Any) -> dict[str, float]:
+    """`truth` is a table `track,label`; or masks, as an array or a folder of images, in which a higher id is nearer."""
+    points = _points(result)
+    if isinstance(truth, str | os.PathLike):
+        truth = map(_read_mask, image_files(Path(truth))) if Path(truth).is_dir() else _read_labels(truth)
+    return _against_labels(points, truth) if isinstance(truth, pd.DataFrame) else _against_masks(points, truth)
+
+
+def _points(result: Any) -> pd.DataFrame:
+    if isinstance(result, Layers):
+        return result.table()
+    if isinstance(result, pd.DataFrame):
+        return result
+    table = read_table(Path(result) / TRACKS_FILE if Path(result).is_dir() else result)
+    whole = {name: table.integers(name) for name in ("frame", "layer")}
+    return pd.DataFrame({"track": track_ids(table), **whole, **{name: table.numbers(name, False) for name in "xy"}})
+
+
+def _read_labels(path: str | os.PathLike[str]) -> pd.DataFrame:
+    table = read_table(path)
+    labels = pd.DataFrame({"track": track_ids(table), "label": table.text("label")})
+    table.refuse(labels["track"].duplicated().to_numpy(), "track", "has a label already")
+    return labels
+
+
+def _read_mask(path: Path) -> np.ndarray:
+    """A palette image gives its indices, not its colours."""
+    with Image.open(path) as image:
+        if len(image.getbands()) > 1:
+            raise ValueError(f"{path} is a colour image; a mask must be grey or have a palette")
+        return np.asarray(image)
+
+
+def _against_labels(points: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
+    """A track is wrong if it is absent, or disagrees once layers are matched to labels so that most agree."""
+    layer = truth["track"].map(points.groupby("track")["layer"].first())
+    agreement = pd.crosstab(truth["label"], layer).to_numpy()
+    right = agreement[linear_sum_assignment(agreement, maximize=True)].sum()
+    counts = {"true_layers": truth["label"].nunique(), "found_layers": points["layer"].nunique()}
+    return {**counts, "tracks_wrong": 1 - right / len(truth)}
+
+
+def _against_masks(points: pd.DataFrame, masks: Iterable[np.ndarray]) -> dict[str, float]:
+    """Each pixel takes its nearest track's layer. Masks are numbered from frame 0."""
+    frames = dict(iter(points.groupby("frame")))
+    counts = [_overlaps(frames[frame], mask) for frame, mask in enumerate(masks) if frame in frames]
+    if not counts:
+        raise ValueError("there is no mask for any frame that has tracks")
+    common = pd.concat(counts).groupby(level=["truth", "layer"]).sum().unstack(fill_value=0).to_numpy()
+    iou = common / (common.sum(axis=0) + common.sum(axis=1, keepdims=True) - common)
+    true, found = linear_sum_assignment(iou, maximize=True)
+    all_found = len(iou) == points["layer"].nunique() == np.sum(iou[true, found] >= FOUND)
+    return {
+        "true_layers": len(iou),
+        "found_layers": points["layer"].nunique(),
+        "order_right": float(all_found and np.array_equal(true, found)),
+        "iou": iou[true, found].sum() / len(iou),
+    }
+
+
+def _overlaps(points: pd.DataFrame, mask: np.ndarray) -> pd.Series:
+    every = max(1, round(np.sqrt(mask.size / SCORED_PIXELS)))
+    rows, columns = np.mgrid[: mask.shape[0] : every, : mask.shape[1] : every].reshape(2, -1)
+    _, nearest = KDTree(points[["x", "y"]]).query(np.column_stack([columns, rows]))
+    return pd.DataFrame({"truth": mask[rows, columns], "layer": points["layer"].to_numpy()[nearest]}).value_counts()

@@ -1,0 +1,1 @@
+"""From counts to segments, off-line and on-line."""

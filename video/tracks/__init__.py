@@ -1,0 +1,1 @@
+"""Optical flow, and the point tracks that follow it."""
