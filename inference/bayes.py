@@ -81,9 +81,9 @@ def _nuts(posterior: NumPyroModel, key: Array, chains: int, draws: int, warmup: 
     sampler = MCMC(
         kernel, num_warmup=warmup, num_samples=draws, num_chains=chains, chain_method="vectorized", progress_bar=False
     )
-    # One compilation for the whole run: NumPyro's set-up would otherwise compile operation by operation.
 
     def run(key: Array) -> tuple[Values, Array]:
+        """One compilation for the whole run: NumPyro's set-up would otherwise compile operation by operation."""
         sampler.run(key)
         return sampler.get_samples(group_by_chain=True), sampler.get_extra_fields(group_by_chain=True)["diverging"]
 

@@ -1,5 +1,6 @@
 """Bayesian fits against conjugate posteriors, which are exact when every state is known."""
 
+import jax
 import numpy as np
 import numpyro.distributions as dist
 import pytest
@@ -45,6 +46,6 @@ def test_default_priors_follow_the_units_and_keep_the_topology():
 
 def test_the_numpyro_model_sums_out_the_states():
     model = vs.numpyro_model(MODEL, COUNTS, 2)
-    _, trace = log_density(model, (), {}, model.start)
+    found = jax.jit(lambda start: log_density(model, (), {}, start)[1]["data"]["fn"].log_factor)(model.start)
     at_start = vs.HMM(vs.Poisson(model.start["emission.rate"]), model.start["initial"], model.start["transitions"])
-    assert trace["data"]["fn"].log_factor == pytest.approx(vs.log_likelihood(at_start, COUNTS), rel=1e-5)
+    assert found == pytest.approx(vs.log_likelihood(at_start, COUNTS), rel=1e-5)
