@@ -1,0 +1,27 @@
+"""Which of the cues from tracks a hierarchy of regions uses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidstate.video.layering import Method, layers
+from vidstate.video.merging import FREE
+from vidstate.video.point_tracks import Tracks
+
+FEWEST_TRACKS = 20  # to look for layers in
+CONFIDENT = 0.9  # the probability from which a track's layer counts
+
+
+@dataclass(frozen=True)
+class Recipe:
+    tracks: bool = True  # edges of zero weight along tracks
+    constraint: bool = False  # no merge between layers
+    paper: bool = False
+    grouping: Method = "mrf"
+
+    def track_layers(self, tracks: Tracks) -> np.ndarray:
+        """Each track's layer. One wrong track walls off its surroundings, so only the paper counts doubtful ones."""
+        if len(tracks) < FEWEST_TRACKS:
+            return np.full(len(tracks), FREE)
+        found = layers(tracks, method=self.grouping, paper=self.paper and self.grouping == "mrf")
+        return found.layer if self.paper else np.where(found.confidence < CONFIDENT, FREE, found.layer)

@@ -1,0 +1,88 @@
+"""Windows joined into one hierarchy. A region that reaches a window's first frame keeps its name at every level."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from vidstate.video.hierarchy import LEVELS, coarser_levels
+from vidstate.video.merging import FREE
+from vidstate.video.recipe import Recipe
+from vidstate.video.region_graph import region_graph
+from vidstate.video.spool import Spool
+from vidstate.video.voxel_graph import NO_NAMES, finest_regions
+from vidstate.video.windows import Window
+
+
+@dataclass(frozen=True)
+class Regions:
+    """A hierarchy of space-time regions. `levels[k][labels]` is the clip at level k, and 0 is the finest."""
+
+    labels: np.ndarray  # (frames, height, width), at the working size; it is mapped from a temporary file
+    levels: np.ndarray  # (levels, finest regions)
+    cuts: tuple[int, ...] = ()  # the frames that begin a new shot
+
+    def counts(self, frame: int = 0) -> np.ndarray:
+        """How many regions each level has in a frame."""
+        return np.array([len(np.unique(level)) for level in self.levels[:, np.unique(self.labels[frame])]])
+
+    def level_with(self, count: float, frame: int = 0) -> int:
+        """The level whose number of regions in a frame is nearest to `count`, by ratio."""
+        return int(np.abs(np.log(self.counts(frame) / count)).argmin())
+
+    def at(self, frame: int, shape: tuple[int, ...]) -> np.ndarray:
+        """One frame's finest regions, enlarged to a height and width."""
+        return cv2.resize(self.labels[frame].astype(np.int32), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def select(self, mask: np.ndarray, level: int, frame: int = 0) -> np.ndarray:
+        """The paper's rule. For each finest region: the id in `mask` that covers most of its region there, or 0."""
+        region, chosen = self.levels[level][self.at(frame, mask.shape)], np.zeros(self.levels.shape[1], mask.dtype)
+        area = np.bincount(region.ravel(), minlength=len(chosen))
+        for name in np.unique(mask[mask > 0]):
+            chosen[np.bincount(region[mask == name], minlength=len(chosen)) > area / 2] = name
+        return chosen[self.levels[level]]
+
+
+def stitch(windows: Iterable[Window], recipe: Recipe) -> Regions:
+    """Segment each window in turn. Only the table of levels grows in memory."""
+    spool, tables, cuts = None, [], []
+    handed_on, table = NO_NAMES, np.zeros((LEVELS + 1, 0), np.int32)
+    used = np.zeros(LEVELS + 1, np.int64)  # the names given so far at each level
+    for window in windows:
+        if spool is None:
+            spool = Spool(window.shape[1:], np.int32)
+        elif not window.continues:
+            cuts.append(window.start)
+        labels, table = _segment(window, recipe, handed_on if window.continues else NO_NAMES, table)
+        is_new = table[0] < 0
+        is_new &= np.bincount(labels[: window.settled].ravel(), minlength=len(is_new)) > 0
+        for level, names in enumerate(table):
+            unnamed = is_new & (names < 0)
+            fresh, number = np.unique(names[unnamed], return_inverse=True)
+            names[unnamed], used[level] = used[level] + number, used[level] + len(fresh)
+        tables.append(table[:, is_new][:, np.argsort(table[0, is_new])])
+        for frame in labels[window.continues : window.settled]:
+            spool.append(table[0][frame])
+        handed_on = labels[window.settled - 1].flatten()
+    assert spool is not None
+    return Regions(spool.array(), np.hstack([part[np.diff(used, prepend=0) != 0] for part in tables]), tuple(cuts))
+
+
+def _segment(
+    window: Window, recipe: Recipe, handed_on: np.ndarray, earlier: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The window's finest regions, and the table of what holds each at every level.
+
+    `handed_on` is the first frame, flat, as the last window numbered it, and `earlier` is that window's table. A
+    region that inherits a name from it has that name in the table, and any other has a negative number of its own.
+    """
+    finest = finest_regions(window, recipe, handed_on)
+    labels, is_old = finest.region.reshape(window.shape), finest.name != FREE
+    inherited = np.full((LEVELS + 1, len(is_old)), FREE, np.int32)
+    inherited[:, is_old] = earlier[:, finest.name[is_old]]
+    graph = region_graph(window, labels, recipe)
+    table = [np.where(is_old, inherited[0], ~np.arange(len(is_old)))]
+    for region, _, name in coarser_levels(graph, finest.layer, inherited[1:], len(labels), recipe.paper):
+        table.append(np.where(name[region] != FREE, name[region], ~region))
+    return labels, np.array(table, np.int32)
