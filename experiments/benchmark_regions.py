@@ -16,11 +16,11 @@ from pathlib import Path
 
 from experiments.masked_clips import Clip
 from experiments.timing import best_times
-from vidstate.video.encoding import write_video
-from vidstate.video.frames import open_video
-from vidstate.video.recipe import Recipe
-from vidstate.video.voxel_graph import SCALE, finest_regions
-from vidstate.video.windows import windows
+from vidstate.video.media.encoding import write_video
+from vidstate.video.media.frames import open_video
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.voxel_graph import SCALE, finest_regions
+from vidstate.video.spacetime.windows import windows
 
 WARM_UP, SHORT, LONG = 8, 80, 800  # frames
 

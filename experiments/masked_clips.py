@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidstate.video.frames import fit_size, open_video
-from vidstate.video.masks import mask_files, read_mask
-from vidstate.video.tracking import WORKING_PIXELS
+from vidstate.video.masks.files import mask_files, read_mask
+from vidstate.video.media.frames import fit_size, open_video
+from vidstate.video.tracks.tracking import WORKING_PIXELS
 
 
 class Clip(NamedTuple):

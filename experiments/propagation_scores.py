@@ -13,8 +13,8 @@ from scipy import ndimage
 
 import vidstate as vs
 from experiments.masked_clips import Clip, clips
-from vidstate.video.flow import flow_steps
-from vidstate.video.warping import warp
+from vidstate.video.masks.warping import warp
+from vidstate.video.tracks.flow import flow_steps
 
 
 def warped(clip: Clip, first: np.ndarray) -> list[np.ndarray]:

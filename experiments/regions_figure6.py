@@ -11,9 +11,9 @@ import pandas as pd
 import vidstate as vs
 from experiments.masked_clips import Clip, clips
 from vidstate.reports.page import figure
-from vidstate.video.recipe import Recipe
-from vidstate.video.stitching import stitch
-from vidstate.video.windows import windows
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.stitching import stitch
+from vidstate.video.spacetime.windows import windows
 
 FRAMES = 41
 COUNTS = (5, 10, 20, 30, 50, 100, 200, 500)  # of regions in the first frame

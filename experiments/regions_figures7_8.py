@@ -11,9 +11,9 @@ import numpy as np
 import vidstate as vs
 from experiments.masked_clips import Clip
 from vidstate.reports.page import colour, figure
-from vidstate.video.flow import flow_steps
-from vidstate.video.region_views import overlay
-from vidstate.video.tracking import follow
+from vidstate.video.spacetime.region_views import overlay
+from vidstate.video.tracks.flow import flow_steps
+from vidstate.video.tracks.tracking import follow
 
 SHOWN = (0, 20, 40)
 REGIONS = 30

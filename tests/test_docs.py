@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import vidstate as vs
+from tests.video.discs import discs, saved
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,11 +18,24 @@ def text(page):
     return page.read_text(encoding="utf-8")
 
 
+def supply_footage(folder):
+    """The files that stand for a reader's own."""
+    images, masks = discs(8)
+    saved(images, folder / "clip.mp4")
+    (folder / "truth").mkdir()
+    named = {"first.png": masks[0], "mended.png": masks[5]} | {
+        f"truth/{n:05}.png": mask for n, mask in enumerate(masks)
+    }
+    for name, mask in named.items():
+        Image.fromarray(mask).save(folder / name)
+
+
 @pytest.mark.filterwarnings("ignore:\\s*ArviZ is undergoing")
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(text(page))], ids=lambda page: page.name)
 def test_examples_run_in_order(page, tmp_path, monkeypatch):
     """The examples hold their own assertions."""
     monkeypatch.chdir(tmp_path)
+    supply_footage(tmp_path)
     namespace = {"__name__": __name__}
     for example in EXAMPLE.findall(text(page)):
         exec(compile(example, page.name, "exec"), namespace)

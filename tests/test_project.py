@@ -67,6 +67,7 @@ def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, 
     printed = run(programs / "vidstate", "demo", "-o", "demo", **outside)
     assert "7 of 7 breakpoints found within 5 s, 0 false" in printed
     assert "3 layers found of 3, in the right order" in printed
+    assert "the carried masks have a mean J of 0.9" in printed
     assert (tmp_path / "demo" / "report.html").stat().st_size > 10_000
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from vidstate.files import replacing, write_text
 from vidstate.reports.propagation import propagation_report
-from vidstate.video.encoding import Encoder
-from vidstate.video.frames import Video
-from vidstate.video.mask_scores import MASKS_FOLDER
-from vidstate.video.masks import palette_png, run_lengths
-from vidstate.video.propagation import Propagation
-from vidstate.video.region_views import overlays, thumbnail
+from vidstate.video.masks.files import palette_png, run_lengths
+from vidstate.video.masks.propagation import Propagation
+from vidstate.video.media.encoding import Encoder
+from vidstate.video.media.frames import Video
+from vidstate.video.scoring.mask_scores import MASKS_FOLDER
+from vidstate.video.spacetime.region_views import overlays, thumbnail
 
 COCO_FILE, OVERLAY_FILE = "masks.json", "overlay.mp4"
 STILLS = 12

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 from tests.video.discs import discs, saved
 from vidstate.cli import app
-from vidstate.video.frames import Video, open_video
-from vidstate.video.mask_scores import jaccard
-from vidstate.video.masks import palette_png, read_mask, run_lengths
+from vidstate.video.masks.files import palette_png, read_mask, run_lengths
+from vidstate.video.media.frames import Video, open_video
+from vidstate.video.scoring.mask_scores import jaccard
 
 IMAGES, MASKS = discs(10)
 NAME = "<b>it's two & co.mp4"

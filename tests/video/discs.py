@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidstate.video.encoding import write_video
+from vidstate.video.media.encoding import write_video
 
 WIDTH, HEIGHT, RADIUS = 96, 72, 11
 PATHS = {3: ((18, 20), (2, 0), (220, 60, 50)), 200: ((78, 52), (-2, 0), (40, 70, 220))}  # start, velocity, colour

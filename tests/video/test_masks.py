@@ -7,8 +7,8 @@ from PIL import Image
 
 import vidstate as vs
 from tests.video.discs import discs
-from vidstate.video.mask_scores import boundary_f
-from vidstate.video.masks import PALETTE, palette_png, read_mask, run_lengths
+from vidstate.video.masks.files import PALETTE, palette_png, read_mask, run_lengths
+from vidstate.video.scoring.mask_scores import boundary_f
 
 MASK = discs(1)[1][0]
 WHITE = np.where(MASK > 0, 255, 0).astype(np.uint8)

@@ -5,9 +5,9 @@ import pytest
 
 import vidstate as vs
 from tests.video.discs import discs, saved, two_shots
-from vidstate.video import pixel_mrf
-from vidstate.video.frames import open_video
-from vidstate.video.mask_scores import jaccard
+from vidstate.video.masks import pixel_mrf
+from vidstate.video.media.frames import open_video
+from vidstate.video.scoring.mask_scores import jaccard
 
 IMAGES, MASKS = discs(14)
 
@@ -23,7 +23,7 @@ def worst(found, truth, ids=(3, 200)):
 
 @pytest.mark.parametrize("frame", [0, 6, 13])
 def test_masks_go_forwards_and_backwards_and_across_windows(video, frame, monkeypatch):
-    monkeypatch.setattr("vidstate.video.windows.WINDOW", 11)
+    monkeypatch.setattr("vidstate.video.spacetime.windows.WINDOW", 11)
     result = vs.video.propagate(video, MASKS[frame], frame=frame)
     assert (result.ids, result.given) == ((3, 200), (frame,))
     assert np.array_equal(result.masks[frame], MASKS[frame])

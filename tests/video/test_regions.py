@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 import vidstate as vs
 from tests.video.discs import discs, saved, texture, two_shots
-from vidstate.video import voxel_graph
-from vidstate.video.flow import Step, flow_steps
-from vidstate.video.merging import FREE, Edges, Forest
-from vidstate.video.recipe import Recipe
-from vidstate.video.region_graph import chi_squared
-from vidstate.video.stitching import stitch
-from vidstate.video.windows import Window, is_cut, windows
+from vidstate.video.spacetime import voxel_graph
+from vidstate.video.spacetime.merging import FREE, Edges, Forest
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.region_graph import chi_squared
+from vidstate.video.spacetime.stitching import stitch
+from vidstate.video.spacetime.windows import Window, is_cut, windows
+from vidstate.video.tracks.flow import Step, flow_steps
 
 
 def plain_merging(size, layer, edges, scale, least):
@@ -47,8 +47,8 @@ def window():
 
 @pytest.fixture
 def short_windows(monkeypatch):
-    monkeypatch.setattr("vidstate.video.windows.WINDOW", 12)
-    monkeypatch.setattr("vidstate.video.windows.LOOKAHEAD", 3)
+    monkeypatch.setattr("vidstate.video.spacetime.windows.WINDOW", 12)
+    monkeypatch.setattr("vidstate.video.spacetime.windows.LOOKAHEAD", 3)
 
 
 @given(st.integers(0, 2**32), st.sampled_from([0, 3, 10, 40]), st.sampled_from([0, 5]), st.booleans())
@@ -142,7 +142,7 @@ def test_tiny_and_blank_clips_have_regions_and_masks(tmp_path, shape, blank):
 
 def test_a_clip_too_long_for_the_disk_is_refused_with_an_estimate(tmp_path, monkeypatch):
     video = saved(discs(3)[0], tmp_path / "long.mp4")
-    monkeypatch.setattr("vidstate.video.region_pipeline.stated_frames", lambda *_: 10**12)
+    monkeypatch.setattr("vidstate.video.spacetime.region_pipeline.stated_frames", lambda *_: 10**12)
     with pytest.raises(ValueError, match=r"need 27,648,000\.0 GB.*--frames"):
         vs.video.regions(video)
 

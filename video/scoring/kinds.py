@@ -6,9 +6,15 @@ from typing import Any
 import pandas as pd
 
 from vidstate.video.scoring.layer_scores import score_layers
+from vidstate.video.scoring.mask_scores import score_masks, score_regions
 from vidstate.video.scoring.segment_scores import score_segments
 
-SCORERS: dict[str, Callable[..., dict[str, float]]] = {"segments": score_segments, "layers": score_layers}
+SCORERS: dict[str, Callable[..., dict[str, float]]] = {
+    "segments": score_segments,
+    "layers": score_layers,
+    "regions": score_regions,
+    "masks": score_masks,
+}
 
 
 def score(result: Any, truth: Any, *, kind: str = "segments", **options: Any) -> pd.DataFrame:
@@ -16,6 +22,7 @@ def score(result: Any, truth: Any, *, kind: str = "segments", **options: Any) ->
 
     Segments take `tolerance`, `least_gap` and `margin`, in seconds, and may be the messages of `watch`.
     Layers take no options; their truth is a table of tracks' labels, or masks.
+    Regions take `count` and `frames`, and masks take `frames`; their truth is masks, as a folder or an array.
     """
     if kind not in SCORERS:
         raise ValueError(f"kind must be one of {', '.join(SCORERS)}, not {kind!r}")

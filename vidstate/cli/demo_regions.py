@@ -13,9 +13,9 @@ FRAMES = 21  # until the walker meets the sitter
 
 
 def show(folder: Path) -> None:
-    from vidstate.video.encoding import write_video
-    from vidstate.video.masks import palette_png
-    from vidstate.video.passing_scene import RATE
+    from vidstate.video.masks.files import palette_png
+    from vidstate.video.media.encoding import write_video
+    from vidstate.video.synthetic.passing_scene import RATE
 
     scene, video, mask = vs.video.PassingScene(seed=3, camera="pan"), folder / "meeting.mp4", folder / "meeting.png"
     say(f"Rendering a walker who approaches a sitter, and their masks in the first frame: {video}, {mask}")

@@ -27,8 +27,8 @@ def regions(
 
     from vidstate.reports.regions import regions_report
     from vidstate.reports.wording import counted
-    from vidstate.video.frames import open_video
-    from vidstate.video.mask_scores import REGIONS_FILE
+    from vidstate.video.media.frames import open_video
+    from vidstate.video.scoring.mask_scores import REGIONS_FILE
 
     prepare_folder(output)
     with progress() as bar:

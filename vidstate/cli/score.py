@@ -15,7 +15,7 @@ def score(
         list[Path],
         typer.Argument(
             metavar="RESULT TRUTH...",
-            help="One pair or more. A result is a segments.csv, a tracks.csv, its folder, or a .jsonl from `watch`.",
+            help="One pair or more. A result is a command's folder, its main file or masks, or a .jsonl from `watch`.",
         ),
     ],
     tolerance: Annotated[float, typer.Option(help="Seconds within which two breakpoints match.")] = 2.0,
@@ -42,5 +42,7 @@ def score(
 
 def _arguments(result: Path, segment_options: dict[str, Any]) -> dict[str, Any]:
     from vidstate.video.scoring.layer_scores import holds_layers
+    from vidstate.video.scoring.mask_scores import kind_of
 
-    return {"kind": "layers"} if holds_layers(result) else segment_options
+    kind = kind_of(result) or ("layers" if holds_layers(result) else None)
+    return {"kind": kind} if kind else segment_options

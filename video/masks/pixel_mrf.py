@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from vidstate.inference.solving import solve
-from vidstate.inference.trws import TRWS
+from vidstate.inference.mrf.solving import solve
+from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF, Pairwise
 from vidstate.models.terms import potts
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import get_args
 
-from vidstate.video.frames import Video, fit_size, open_video
-from vidstate.video.layering import Method
-from vidstate.video.recipe import Recipe
-from vidstate.video.spool import check_room
-from vidstate.video.stitching import Regions, stitch
-from vidstate.video.tracking import WORKING_PIXELS
-from vidstate.video.windows import Window, windows
+from vidstate.video.depth.layering import Method
+from vidstate.video.media.frames import Video, fit_size, open_video
+from vidstate.video.media.spool import check_room
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.stitching import Regions, stitch
+from vidstate.video.spacetime.windows import Window, windows
+from vidstate.video.tracks.tracking import WORKING_PIXELS
 
 LABEL_BYTES = 4
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidstate.video.encoding import jpeg
-from vidstate.video.frames import Frame, Outcome, Size, Video, fit_size
-from vidstate.video.masks import MOST_IDS, PALETTE
-from vidstate.video.stitching import Regions
+from vidstate.video.masks.files import MOST_IDS, PALETTE
+from vidstate.video.media.encoding import jpeg
+from vidstate.video.media.frames import Frame, Outcome, Size, Video, fit_size
+from vidstate.video.spacetime.stitching import Regions
 
 VIEW_PIXELS = 640 * 360
 MOST_FRAMES = 120  # a longer clip is shown at every so many frames, which keeps the page small

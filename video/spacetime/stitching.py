@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vidstate.video.hierarchy import LEVELS, coarser_levels
-from vidstate.video.merging import FREE
-from vidstate.video.recipe import Recipe
-from vidstate.video.region_graph import region_graph
-from vidstate.video.spool import Spool
-from vidstate.video.voxel_graph import NO_NAMES, finest_regions
-from vidstate.video.windows import Window
+from vidstate.video.media.spool import Spool
+from vidstate.video.spacetime.hierarchy import LEVELS, coarser_levels
+from vidstate.video.spacetime.merging import FREE
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.region_graph import region_graph
+from vidstate.video.spacetime.voxel_graph import NO_NAMES, finest_regions
+from vidstate.video.spacetime.windows import Window
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,16 @@ from typing import Any, Literal, get_args
 import cv2
 import numpy as np
 
-from vidstate.video.carrier import Carrier
-from vidstate.video.frames import Size, fit_size, open_video
-from vidstate.video.masks import as_mask, read_mask
-from vidstate.video.recipe import Recipe
-from vidstate.video.region_pipeline import stated_frames
-from vidstate.video.spool import Spool, check_room
-from vidstate.video.stitching import stitch
-from vidstate.video.tracking import WORKING_PIXELS
-from vidstate.video.votes import Votes
-from vidstate.video.windows import Window, windows
+from vidstate.video.masks.carrier import Carrier
+from vidstate.video.masks.files import as_mask, read_mask
+from vidstate.video.masks.votes import Votes
+from vidstate.video.media.frames import Size, fit_size, open_video
+from vidstate.video.media.spool import Spool, check_room
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.region_pipeline import stated_frames
+from vidstate.video.spacetime.stitching import stitch
+from vidstate.video.spacetime.windows import Window, windows
+from vidstate.video.tracks.tracking import WORKING_PIXELS
 
 Method = Literal["mrf", "regions"]
 Rule = Callable[[Iterable[Window], np.ndarray], Iterator[np.ndarray]]  # a shot and its first mask give its later masks

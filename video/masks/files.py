@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from vidstate.video.frames import image_files
+from vidstate.video.media.frames import image_files
 
 MOST_IDS = 256  # a palette's entries
 MOST_THIN = 8  # more shades than this that fill no 3 x 3 block are a soft edge, not objects

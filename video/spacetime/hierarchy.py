@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vidstate.video.merging import FREE, Edges, Forest, Partition, may_merge
-from vidstate.video.region_graph import RegionGraph
-from vidstate.video.voxel_graph import LEAST_AREA
+from vidstate.video.spacetime.merging import FREE, Edges, Forest, Partition, may_merge
+from vidstate.video.spacetime.region_graph import RegionGraph
+from vidstate.video.spacetime.voxel_graph import LEAST_AREA
 
 LEVELS = 48  # above the finest; those that merge nothing are dropped in the end
 # The dearest merge of each level. Every window has the same scale, so that a level means the same throughout a clip.

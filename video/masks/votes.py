@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from vidstate.video.merging import FREE
-from vidstate.video.recipe import Recipe
-from vidstate.video.voxel_graph import finest_regions
-from vidstate.video.windows import Window
+from vidstate.video.spacetime.merging import FREE
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.voxel_graph import finest_regions
+from vidstate.video.spacetime.windows import Window
 
 MEMORY = 0.9  # the share of a region's votes that lasts to the next frame
 GIVEN_VOTES = 10.0  # a window's first frame counts as this many

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from vidstate.video.flow import SMALLEST_SIDE, Step
+from vidstate.video.tracks.flow import SMALLEST_SIDE, Step
 
 CAMERA_SPACING = 8  # pixels between the samples of flow that a homography is fitted to
 CAMERA_TOLERANCE = 1.0  # pixels

@@ -6,9 +6,9 @@ import cv2
 import numba
 import numpy as np
 
-from vidstate.video.merging import FREE, Edges, Forest, Partition
-from vidstate.video.recipe import Recipe
-from vidstate.video.windows import Window
+from vidstate.video.spacetime.merging import FREE, Edges, Forest, Partition
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.windows import Window
 
 SMOOTHING = 0.5  # pixels of blur, against noise
 VELOCITY_WEIGHT = 1.5  # a pixel a frame counts as this many units of colour

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vidstate.video.appearance import Appearance, centre, describe, distance_to
-from vidstate.video.backdrop import Backdrop
-from vidstate.video.flow import Step
-from vidstate.video.pixel_mrf import decide
-from vidstate.video.warping import camera_flow, round_trip_error, sharpened, speed, warp
+from vidstate.video.masks.appearance import Appearance, centre, describe, distance_to
+from vidstate.video.masks.backdrop import Backdrop
+from vidstate.video.masks.pixel_mrf import decide
+from vidstate.video.masks.warping import camera_flow, round_trip_error, sharpened, speed, warp
+from vidstate.video.tracks.flow import Step
 
 BAND = 20  # pixels from where an object is expected, within which it is looked for
 CLEAR = 5  # pixels from there, beyond which the flow is the background's

@@ -8,10 +8,10 @@ import numba
 import numpy as np
 from scipy import ndimage, sparse
 
-from vidstate.video.recipe import Recipe
-from vidstate.video.voxel_graph import lab
-from vidstate.video.warping import camera_flow, speed, warp
-from vidstate.video.windows import Window
+from vidstate.video.masks.warping import camera_flow, speed, warp
+from vidstate.video.spacetime.recipe import Recipe
+from vidstate.video.spacetime.voxel_graph import lab
+from vidstate.video.spacetime.windows import Window
 
 LIGHTNESS_BINS, CHROMA_BINS = 8, 7  # the histogram of colour is joint over L, a and b
 CHROMA_UNIT = 4.0  # the width of the middle bin of a and b, about; each further bin is twice as wide

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from vidstate.video.voxel_graph import lab
+from vidstate.video.spacetime.voxel_graph import lab
 
 CONTEXT_BLUR = 2.0  # pixels; a pixel is described by its colour and by that around it
 NEIGHBOURS = 3

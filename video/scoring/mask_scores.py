@@ -10,9 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidstate.video.masks import as_mask, mask_files, read_mask
-from vidstate.video.propagation import Propagation
-from vidstate.video.stitching import Regions
+from vidstate.video.masks.files import as_mask, mask_files, read_mask
+from vidstate.video.masks.propagation import Propagation
+from vidstate.video.spacetime.stitching import Regions
 
 REGIONS_FILE, MASKS_FOLDER = "regions.npz", "masks"
 LENIENCY = 1.25  # a level with more than this many times the regions asked for is marked down in proportion

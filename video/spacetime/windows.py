@@ -8,10 +8,10 @@ from itertools import chain
 import cv2
 import numpy as np
 
-from vidstate.video.flow import Step, flow_steps
-from vidstate.video.point_tracks import Tracks
-from vidstate.video.tracking import follow
-from vidstate.video.warping import round_trip_error, warp
+from vidstate.video.masks.warping import round_trip_error, warp
+from vidstate.video.tracks.flow import Step, flow_steps
+from vidstate.video.tracks.point_tracks import Tracks
+from vidstate.video.tracks.tracking import follow
 
 WINDOW = 48  # frames held at once
 LOOKAHEAD = 6  # a window's last frames inform it, but the next window settles them

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidstate.video.layering import Method, layers
-from vidstate.video.merging import FREE
-from vidstate.video.point_tracks import Tracks
+from vidstate.video.depth.layering import Method, layers
+from vidstate.video.spacetime.merging import FREE
+from vidstate.video.tracks.point_tracks import Tracks
 
 FEWEST_TRACKS = 20  # to look for layers in
 CONFIDENT = 0.9  # the probability from which a track's layer counts

@@ -1,0 +1,1 @@
+"""`propagate`: masks carried through a clip."""

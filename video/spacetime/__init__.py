@@ -1,0 +1,1 @@
+"""`regions`: a hierarchy of space-time regions."""
