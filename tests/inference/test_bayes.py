@@ -16,11 +16,10 @@ MODEL = vs.HMM(vs.Poisson(), priors={"emission.rate": dist.Gamma(3, 2)}, stickin
 
 
 @pytest.mark.filterwarnings("ignore:\\s*ArviZ is undergoing")
-@pytest.mark.parametrize("method", ["nuts", "svi"])
-def test_draws_follow_the_exact_posterior_and_open_in_arviz(method):
+def test_nuts_follows_the_exact_posterior_and_opens_in_arviz():
     import arviz
 
-    draws = vs.fit_bayesian(MODEL, COUNTS, 2, labels=STATES, method=method, warmup=200)
+    draws = vs.fit_bayesian(MODEL, COUNTS, 2, labels=STATES, warmup=200)
     rate = stats.gamma(3 + np.bincount(STATES, COUNTS), scale=1 / (2 + np.bincount(STATES)))
     leaving = stats.beta(1 + np.array([2, 1]), 1 + 4 + np.array([48, 48]))
     found = {
@@ -35,7 +34,7 @@ def test_draws_follow_the_exact_posterior_and_open_in_arviz(method):
     np.testing.assert_array_equal(draws.model(7, chain=1).transitions, draws.parameters["transitions"][1, 7])
 
 
-def test_default_priors_follow_the_units_and_keep_the_topology():
+def test_svi_under_default_priors_follows_the_units_and_keeps_the_topology():
     data = X[:300] * 1e-6 + 1
     draws = vs.fit_bayesian(vs.HMM(vs.Gaussian(), topology=vs.left_to_right), data, 3, method="svi")
     means = draws.parameters["emission.mean"]

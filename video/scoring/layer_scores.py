@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from vidstate.video.depth.layering import Layers
+from vidstate.video.masks.files import read_mask
 from vidstate.video.media.frames import image_files
 from vidstate.video.tables.count_table import is_table
 from vidstate.video.tables.names import name_key
@@ -35,7 +35,7 @@ def score_layers(result: Any, truth: Any) -> dict[str, float]:
     """`truth` is a table `track,label`; or masks, as an array or a folder of images, in which a higher id is nearer."""
     points = _points(result)
     if isinstance(truth, str | os.PathLike):
-        truth = map(_read_mask, image_files(Path(truth))) if Path(truth).is_dir() else _read_labels(truth)
+        truth = map(read_mask, image_files(Path(truth))) if Path(truth).is_dir() else _read_labels(truth)
     return _against_labels(points, truth) if isinstance(truth, pd.DataFrame) else _against_masks(points, truth)
 
 
@@ -54,14 +54,6 @@ def _read_labels(path: str | os.PathLike[str]) -> pd.DataFrame:
     labels = pd.DataFrame({"track": track_ids(table), "label": table.text("label")})
     table.refuse(labels["track"].duplicated().to_numpy(), "track", "has a label already")
     return labels
-
-
-def _read_mask(path: Path) -> np.ndarray:
-    """A palette image gives its indices, not its colours."""
-    with Image.open(path) as image:
-        if len(image.getbands()) > 1:
-            raise ValueError(f"{path} is a colour image; a mask must be grey or have a palette")
-        return np.asarray(image)
 
 
 def _against_labels(points: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
