@@ -16,12 +16,13 @@ def scores(results, truths, **protocol):
 @pytest.fixture(scope="module")
 def half_hour(tmp_path_factory):
     path = tmp_path_factory.mktemp("half-hour") / "apron.mp4"
-    return path, vs.video.render(path, "half-hour")
+    truth = vs.video.render(path, "half-hour")
+    return path, truth, vs.video.activity([path])
 
 
 def test_a_rendered_half_hour(half_hour):
-    path, truth = half_hour
-    (recording,) = vs.video.activity([path]).recordings
+    _, truth, result = half_hour
+    (recording,) = result.recordings
     score = vs.video.score(recording.segments, truth.segments, tolerance=15).iloc[0]
     assert score.f1 >= 0.9
     assert score.active_right >= 0.93
@@ -31,13 +32,10 @@ def test_a_rendered_half_hour(half_hour):
     np.testing.assert_allclose(recording.bursts, truth.passers, atol=2)
 
 
-def test_a_rendered_docking_and_watching_another_recording_with_its_scene(half_hour, tmp_path):
-    truth = vs.video.render(tmp_path / "docking.mp4", "docking").segments
-    result = vs.video.activity([tmp_path / "docking.mp4"])
-    score = vs.video.score(result.recordings[0].segments, truth, tolerance=50).iloc[0]
-    assert score.found >= 0.9 * score.true
-    assert score["false"] <= 0.1 * (score.found + score["false"])
-    live = vs.video.score(vs.video.watch(half_hour[0], result.scene), half_hour[1].segments, tolerance=50).iloc[0]
+def test_watching_rendered_video(half_hour):
+    """With the recording's own scene. The experiments, which have the time for dockings, learn it on others."""
+    path, truth, result = half_hour
+    live = vs.video.score(vs.video.watch(path, result.scene), truth.segments, tolerance=50).iloc[0]
     assert live.f1 >= 0.85
     assert live.delay <= 40
 

@@ -154,10 +154,18 @@ def _on_cores(work: Work, tasks: Sequence[Any], report: Report, processes: int) 
 
 def _serve(work: Work, pipe: Any) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a task removes what it has half written
+    sys.unraisablehook = _exit_if_asked
     with suppress(EOFError, ConnectionError):  # the parent has gone
         while True:
             result = _attempt(work, pipe.recv(), _now_and_then(lambda share: pipe.send((False, share))))
             pipe.send((True, result))
+
+
+def _exit_if_asked(unraisable: Any) -> None:
+    """A request to stop that arrives inside a finaliser would otherwise be printed and then forgotten."""
+    if unraisable.exc_type is SystemExit:
+        os._exit(0)
+    sys.__unraisablehook__(unraisable)
 
 
 @contextmanager

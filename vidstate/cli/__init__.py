@@ -1,9 +1,7 @@
 """The `vidstate` command. Each command has its own file, and imports JAX and the video libraries only when run."""
 
-import importlib
 import io
 import os
-import pkgutil
 import sys
 import warnings
 from importlib.metadata import version
@@ -12,14 +10,22 @@ from typing import Annotated
 import platformdirs
 import typer
 
+from vidstate.cli import activity, demo, layers, propagate, regions, score, sweep, watch
 from vidstate.cli.terminal import describe, say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-# A file is a command if it has a function of its own name.
-for _file in pkgutil.iter_modules(__path__):
-    if _command := getattr(importlib.import_module(f"{__name__}.{_file.name}"), _file.name, None):
-        app.command()(_command)
+for _command in (
+    demo.demo,
+    activity.activity,
+    watch.watch,
+    sweep.sweep,
+    layers.layers,
+    regions.regions,
+    propagate.propagate,
+    score.score,
+):
+    app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,11 +6,10 @@ import vidstate as vs
 from vidstate.cli.activity import activity
 from vidstate.cli.terminal import say
 from vidstate.files import replacing, write_csv
+from vidstate.video.synthetic.demonstration import TOLERANCE, VIDEO_NAME
 
 
 def show(folder: Path) -> None:
-    from vidstate.video.synthetic.demonstration import TOLERANCE, VIDEO_NAME
-
     video = folder / VIDEO_NAME
     say(f"Rendering five minutes of an aircraft stand: {video}")
     with replacing(video) as scratch:
