@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import equinox as eqx
 import numpy as np
@@ -98,3 +99,26 @@ def test_a_failed_save_keeps_the_old_file(path):
     with pytest.raises(ValueError, match="cannot save"):
         vs.save(vs.Mixture(Laplace(), fixed=[print]), path)
     assert eqx.tree_equal(vs.load(path), KNOWN) and list(path.parent.iterdir()) == [path]
+
+
+# Files that format version 1 wrote. They are never written again: every later release must open them.
+STORED = Path(__file__).with_name("stored")
+
+
+def test_a_version_1_model_opens():
+    assert vs.log_likelihood(vs.load(STORED / "1-hmm.vidstate"), X) == pytest.approx(-1713.140, abs=0.001)
+
+
+def test_a_version_1_fit_opens_and_gives_its_likelihood():
+    fit = vs.load(STORED / "1-fit.vidstate")
+    assert vs.log_likelihood(fit.model, X[:200]) == pytest.approx(fit.log_likelihood)
+    assert dict(fit.model.priors)["initial"].distribution().concentration.tolist() == [2, 2]
+
+
+def test_a_version_1_scene_opens_and_cuts():
+    scene = vs.load(STORED / "1-scene.vidstate")
+    times, columns = np.arange(300.0), scene.segmenter.columns
+    values = np.outer((times >= 100) & (times < 200), np.array(columns) == "class_4")
+    segments = scene.segmenter.cut(vs.video.Counts(times, values * 1.0, columns, 300.0)).segments
+    assert segments[["start", "state"]].to_numpy().tolist() == [[0, 0], [100, 1], [200, 0]]
+    assert scene.classes.order == len(columns) and scene.front_end.size == (320, 240)
