@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import warnings
 from importlib.metadata import version
@@ -12,6 +13,8 @@ import typer
 
 from vidstate.cli import activity, demo, layers, propagate, regions, score, sweep, watch
 from vidstate.cli.terminal import describe, say
+
+STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -49,6 +52,12 @@ def _keep_compiled_code() -> None:
     warnings.filterwarnings("ignore", message="Error (reading|writing) persistent compilation cache")
 
 
+def _refuse_misplaced_streams(arguments: list[str]) -> None:
+    """Any other command would take a URL for a missing file, and print it with its password."""
+    if arguments[:1] != ["watch"] and any(STREAM.match(argument) for argument in arguments):
+        raise ValueError("only `vidstate watch` reads a stream; the other commands need a file")
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # accented names survive an ASCII locale
@@ -56,6 +65,7 @@ def main() -> None:
     _keep_compiled_code()
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
+        _refuse_misplaced_streams(sys.argv[1:])
         app()
     except (ValueError, OSError, MemoryError) as error:
         say(f"error: {describe(error)}")

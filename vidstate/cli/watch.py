@@ -13,9 +13,11 @@ from typer import Argument, Option
 
 import vidstate as vs
 
+SOURCE_HELP = "A video, a camera's number, an RTSP or HTTP URL, a count table, or -."
+
 
 def watch(
-    source: Annotated[str, Argument(help="A video, a camera's number, an RTSP or HTTP URL, a count table, or -.")],
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help=SOURCE_HELP)],
     scene: Annotated[str, Option(metavar="FILE", help="The scene.vidstate that `activity` wrote.")],
     fps: Annotated[float | None, Option(help="The rate of images or of an untimed file. [default: 25]")] = None,
     timeout: Annotated[float, Option(help="Seconds of silence after which a stream is opened again.")] = 10.0,
@@ -24,6 +26,9 @@ def watch(
     """Print each breakpoint as a line of JSON as soon as it is known."""
     from vidstate.video.media.streams import public_name
 
+    source, *others = sources
+    if others:  # the parser's own message would repeat them, passwords and all
+        raise ValueError("watch reads one source at a time")
     if public_name(scene) != scene:  # a URL in the wrong place would be printed with its password
         raise ValueError("--scene must name the scene.vidstate file that `activity` wrote")
     _exit_when_output_closes()
