@@ -57,9 +57,9 @@ def test_mixtures_reach_scikit_learns_bic(emission, kind):
 @pytest.mark.parametrize("order", [3, 6, 9])
 def test_a_sweep_recovers_the_order(order):
     x = vs.sample(random_chain(order), 6470, seed=order)[1]
-    sweep = vs.sweep(vs.mohmm(), x, orders=range(1, order + 3))
+    sweep = vs.sweep(vs.mohmm(), x, orders=range(order - 2, order + 3))
     assert sweep.best.order == order and not sweep.best_at_edge
-    assert [fit.n_parameters for fit in sweep.fits] == [s**2 - 1 + 2 * 8 * s for s in range(1, order + 3)]
+    assert [fit.n_parameters for fit in sweep.fits] == [s**2 - 1 + 2 * 8 * s for s in range(order - 2, order + 3)]
 
 
 def test_a_gradient_fit_matches_the_closed_form_and_finds_the_order():

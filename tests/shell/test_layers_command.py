@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 import vidstate as vs
 from tests.video.sprites import as_tracks, rigid_bodies
 from vidstate.cli import app
+from vidstate.video.media.encoding import write_video
 
 
 def run(*arguments):
@@ -15,12 +16,12 @@ def run(*arguments):
 
 
 def test_a_video_gives_three_layers_in_order_and_a_report_that_plays(tmp_path, open_page):
-    scene, video = vs.video.PassingScene(seed=4), tmp_path / "<b>walk & sit.mp4"
-    scene.write(video)
+    scene, video = vs.video.PassingScene(seed=1, camera="pan"), tmp_path / "<b>walk & sit.mp4"
+    write_video(video, [image[::2, ::2].copy() for image in scene.images()][::2], 7.5, crf=14)
     assert "in 3 layers" in run("layers", video, "-o", tmp_path).stderr
     points = pd.read_csv(tmp_path / "tracks.csv")
     assert points.columns.tolist() == ["track", "frame", "x", "y", "layer"]
-    scores = vs.video.score(points[points["frame"] % 4 == 0], scene.masks, kind="layers").iloc[0]
+    scores = vs.video.score(points, scene.masks[::2, ::2, ::2], kind="layers").iloc[0]
     assert scores["order_right"] == 1
     assert scores["iou"] >= 0.9
     summary = json.loads((tmp_path / "layers.json").read_text())

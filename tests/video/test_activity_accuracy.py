@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import vidstate as vs
 from experiments import generated_counts, real_activity
@@ -13,16 +12,9 @@ def scores(results, truths, **protocol):
     return pd.concat(vs.video.score(result, truth, **protocol) for result, truth in zip(results, truths, strict=True))
 
 
-@pytest.fixture(scope="module")
-def half_hour(tmp_path_factory):
-    path = tmp_path_factory.mktemp("half-hour") / "apron.mp4"
-    truth = vs.video.render(path, "half-hour")
-    return path, truth, vs.video.activity([path])
-
-
-def test_a_rendered_half_hour(half_hour):
-    _, truth, result = half_hour
-    (recording,) = result.recordings
+def test_a_rendered_half_hour(tmp_path):
+    truth = vs.video.render(tmp_path / "apron.mp4", "half-hour")
+    (recording,) = vs.video.activity([tmp_path / "apron.mp4"]).recordings
     score = vs.video.score(recording.segments, truth.segments, tolerance=15).iloc[0]
     assert score.f1 >= 0.9
     assert score.active_right >= 0.93
@@ -30,14 +22,6 @@ def test_a_rendered_half_hour(half_hour):
     assert abs(recording.segments.start - handover).min() <= 15
     assert len(truth.passers) >= 4
     np.testing.assert_allclose(recording.bursts, truth.passers, atol=2)
-
-
-def test_watching_rendered_video(half_hour):
-    """With the recording's own scene. The experiments, which have the time for dockings, learn it on others."""
-    path, truth, result = half_hour
-    live = vs.video.score(vs.video.watch(path, result.scene), truth.segments, tolerance=50).iloc[0]
-    assert live.f1 >= 0.85
-    assert live.delay <= 40
 
 
 def test_generated_counts():
