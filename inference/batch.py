@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from vidstate.inference.data import Data
-from vidstate.inference.runtime import is_traced
+from vidstate.models.parameters import is_traced
 from vidstate.models.rows import Gaps, Given, Rows
 
 SHORTEST = 128

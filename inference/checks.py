@@ -10,10 +10,10 @@ from jax import Array
 
 from vidstate.inference.batch import Batch
 from vidstate.inference.data import Data
-from vidstate.inference.runtime import is_traced, own_copy
+from vidstate.inference.runtime import own_copy
 from vidstate.models.emission import MAX_COLUMNS, AnyEmission
 from vidstate.models.model import MAX_STATES, Model
-from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, require_whole, satisfies
+from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, is_traced, require_whole, satisfies
 from vidstate.models.rows import Gaps, Rows
 
 

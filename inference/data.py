@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from vidstate.inference.runtime import is_traced
+from vidstate.models.parameters import is_traced
 
 Form = Literal["one", "batch", "list"]
 LARGEST = 1e150  # squares of anything larger overflow

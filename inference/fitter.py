@@ -17,10 +17,10 @@ from vidstate.inference.initialise import Problem, first_model, padded, starts
 from vidstate.inference.race import Entrant, Rules, Winner, race, stacked
 from vidstate.inference.ranges import measure
 from vidstate.inference.result import Fit
-from vidstate.inference.runtime import Seed, is_traced, precision, seed_words, to_numpy
+from vidstate.inference.runtime import Seed, precision, seed_words, to_numpy
 from vidstate.models.composite import Composite
 from vidstate.models.model import Model
-from vidstate.models.parameters import Sizes, Slot, Values, require_whole
+from vidstate.models.parameters import Sizes, Slot, Values, is_traced, require_whole
 
 RESTARTS, MAX_ITERATIONS, TOLERANCE = 8, 500, 1e-6
 

@@ -15,9 +15,9 @@ from vidstate.inference.data import Data, read_data, require_observations
 from vidstate.inference.forward import forward, state_probabilities, with_labels
 from vidstate.inference.forward_backward import smooth
 from vidstate.inference.paths import draw_paths, viterbi
-from vidstate.inference.runtime import Seed, as_key, is_staging, is_traced, precision, to_numpy
+from vidstate.inference.runtime import Seed, as_key, is_staging, precision, to_numpy
 from vidstate.models.model import Chain, Model
-from vidstate.models.parameters import require_whole
+from vidstate.models.parameters import is_traced, require_whole
 
 
 class Question(eqx.Module):

@@ -8,11 +8,9 @@ import jax
 import numpy as np
 from jax import Array
 
+from vidstate.models.parameters import is_traced
+
 Seed = int | Array
-
-
-def is_traced(*trees: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
 
 def is_staging() -> bool:

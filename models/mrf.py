@@ -4,16 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vidstate.models.parameters import is_traced
+
 MAX_LABELS = 4096  # one table of this many labels takes 128 MB
-
-
-def is_traced(*values: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
 
 
 def _as_floats(values: Any) -> Any:

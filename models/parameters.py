@@ -38,10 +38,14 @@ def param(constraint: Constraint, *, shape: Axes | None = None, shared: bool = F
     return eqx.field(default=None, converter=as_array, metadata={"param": Spec(constraint, shape, shared)})
 
 
+def is_traced(*trees: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
 def as_array(value: Any) -> Any:
     if value is None or isinstance(value, jax.Array):
         return value
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+    if is_traced(value):
         return jnp.asarray(value)
     return np.array(value, dtype=float)
 

@@ -17,7 +17,7 @@ from jax import Array, lax
 from vidstate.inference.mrf.graph import forest_shares
 from vidstate.inference.mrf.problem import Problem
 from vidstate.inference.mrf.solver import Progress, Solver
-from vidstate.models.mrf import is_traced
+from vidstate.models.parameters import is_traced
 
 SMALL_BUCKETS = (32, 128, 512, 2048, 8192)  # coarse, because a small problem takes longer to compile than to run
 UNROLLED_LABELS = 16  # XLA fuses this many rows of the tables into one pass over the messages

@@ -7,7 +7,8 @@ import numpy as np
 from jax import lax
 
 from vidstate.inference.mrf.graph import Layout, lay_out
-from vidstate.models.mrf import MRF, Pairwise, is_traced, weighted
+from vidstate.models.mrf import MRF, Pairwise, weighted
+from vidstate.models.parameters import is_traced
 
 MOST_SHARED_TABLES = 8  # past this, summing the tables once beats summing them for every message
 NEGLIGIBLE = 100.0  # exp(-NEGLIGIBLE) is no probability at all

@@ -16,7 +16,8 @@ from vidstate.inference.mrf.local_search import polish
 from vidstate.inference.mrf.problem import Problem, arrange
 from vidstate.inference.mrf.solver import Progress, Solver
 from vidstate.inference.mrf.trws import TRWS
-from vidstate.models.mrf import MRF, is_traced
+from vidstate.models.mrf import MRF
+from vidstate.models.parameters import is_traced
 
 DECODE_EVERY = 5  # reading a labelling off the messages costs about half an iteration
 STALL_WINDOW = 20  # iterations
