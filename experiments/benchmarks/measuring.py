@@ -4,7 +4,6 @@ Each benchmark module has `compare(data)`, which yields a `Row` for each peer an
 `JOBS`, which names vidstate's side of each row as a `Job`. `data` is the folder of evaluation data.
 """
 
-import os
 import subprocess
 import sys
 import time
@@ -56,5 +55,5 @@ def peer_environment(name: str, *requirements: str) -> Path:
     folder = Path(sys.prefix) / "peers" / name
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, folder], check=True)
-    subprocess.run([*uv, "pip", "install", *requirements], check=True, env=os.environ | {"VIRTUAL_ENV": str(folder)})
+    subprocess.run([*uv, "pip", "install", "--python", folder, *requirements], check=True)
     return folder / "bin"
