@@ -27,6 +27,7 @@ ABSORB_SECONDS = 2.0  # how quickly it takes in foreground that has come to rest
 UPDATE_SECONDS = 0.5  # it changes too slowly to need every frame
 HOLD_REACH = 7  # pixels; motion keeps the foreground this near it out of the background
 
+STEADY_COLOUR = 0.25  # levels; while the mean colour strays by less, the exposure is read only as the background learns
 LEAST_TELLING = 0.25  # of the picture must be background, for the exposure to be read from that alone
 RELIGHT_GAIN = 2.0  # a change of exposure past which the background is taken afresh,
 RELIGHT_JUMP = 1.25  # or this one between two frames,
@@ -55,19 +56,20 @@ class Background:
         self._foreground = np.zeros(shape, bool)
         self._updated = -math.inf
         self._gain, self._curves = np.ones(3), UNCHANGED
+        self._metered = np.full(3, math.inf)  # the mean colour of the picture from which those were last read
 
     def compare(self, time: float, frame: np.ndarray) -> Change:
         image = smooth(frame)
         if self._steadier.is_shaking(time) or self.is_due(time):
             image = self._steadier.steady(time, image, self._curves, self._image)
         levels = grey(image)
-        image, relit = self._expose(image)
+        image, relit = self._expose(time, image)
         # Motion takes one gain for all levels: a tone curve that wavers would make still, bright things flicker.
         levels = cv2.convertScaleAbs(levels, alpha=float(self._gain.mean()))
         foreground = differs(image, self._image, self._contrast)
         if self._updated == -math.inf:  # nothing can have been seen to move yet
             self._held[foreground] = self._updated = time
-        moving = self._motion.update(time, levels, self._foreground, self._light, self._steadier.is_shaking(time))
+        moving = self._moving(time, levels, foreground)
         self._foreground = foreground
         murky = self._visible_motion > MURKY * LEAST_MOTION * self._light
         return Change(image, foreground, moving, self._contrast, murky, relit)
@@ -120,8 +122,22 @@ class Background:
         """Compression smooths away less than the usual floor, however quiet the picture seems."""
         return max(self._motion.threshold, LEAST_MOTION)
 
-    def _expose(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    def _moving(self, time: float, levels: np.ndarray, foreground: np.ndarray) -> np.ndarray:
+        """Motion counts only on foreground. Without any, it is measured just often enough to follow the noise."""
+        if foreground.any() or self.is_due(time):
+            return self._motion.update(time, levels, self._foreground, self._light, self._steadier.is_shaking(time))
+        self._motion.remember(time, levels)
+        return np.zeros_like(foreground)
+
+    def _expose(self, time: float, image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The image at the background's exposure, and the gain if the light changed too much for that."""
+        colour = np.array(cv2.mean(image[SAMPLE])[:3])
+        if not self.is_due(time) and abs(colour - self._metered).max() < STEADY_COLOUR * self._light:
+            return cv2.LUT(image, self._curves), None
+        self._metered = colour
+        return self._meter(image)
+
+    def _meter(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         reference = self._mean[SAMPLE]
         # Black borders do not follow the exposure, and foreground says nothing of it.
         lit = reference.sum(axis=2) > 3 * BLACK_LEVEL

@@ -27,6 +27,7 @@ class Motion:
         self.noise = float(np.median(_by_cell(fine_change(later, first))))
         self.threshold = LEAST_MOTION
         self._past: deque[tuple[float, np.ndarray]] = deque()
+        self._measured = math.inf  # when the noise last was
 
     @property
     def has_past(self) -> bool:
@@ -34,15 +35,20 @@ class Motion:
 
     def forget(self) -> None:
         self._past.clear()
+        self._measured = math.inf
+
+    def remember(self, time: float, picture: np.ndarray) -> None:
+        """Keep a picture for later ones to be compared with."""
+        while len(self._past) > 1 and self._past[1][0] <= time - MOTION_SECONDS + TIME_SLACK:
+            self._past.popleft()
+        self._past.append((time, picture))
 
     def update(
         self, time: float, picture: np.ndarray, foreground: np.ndarray, light: float, shaken: bool
     ) -> np.ndarray:
         """The pixels that move. `light` is 1 for a well-lit picture, and less for a darker one."""
-        while len(self._past) > 1 and self._past[1][0] <= time - MOTION_SECONDS + TIME_SLACK:
-            self._past.popleft()
-        elapsed = time - self._past[-1][0] if self._past else 0.0
-        self._past.append((time, picture))
+        self.remember(time, picture)
+        elapsed, self._measured = max(time - self._measured, 0.0), time
         _, earlier = self._past[0]
         change = fine_change(picture, earlier)
         self.threshold = max(LEAST_MOTION * light, MOTION_OVER_NOISE * self._measure(change, foreground, elapsed))
