@@ -12,8 +12,9 @@ import pytest
 
 from tests.shell.activity_runs import complaints, run
 from tests.video import yard
+from vidstate.video.media import proxy
 from vidstate.video.media.frames import open_video
-from vidstate.video.recordings import extractor, pipeline
+from vidstate.video.recordings import extractor, pipeline, review
 from vidstate.video.recordings.review import BOX_COLOUR, Review
 
 NAME = '<b>gate & "yard" #1 100%é'
@@ -83,12 +84,35 @@ def test_the_edit_list_plays_what_moved_back_to_back(output):
     np.testing.assert_allclose(table[:, 2], [0, *table[:-1, 3]])
 
 
-def test_a_visit_across_joined_files_is_one_clip_and_two_edits(output, tmp_path):
-    parts = [yard.film(tmp_path / f"{end}.mp4", end, yard.walker(5, 15), first=end - 10) for end in (10, 20)]
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    return [yard.film(folder / f"{end}.mp4", end, yard.walker(5, 15), first=end - 10) for end in (10, 20)]
+
+
+def test_a_visit_across_joined_files_is_one_clip_and_two_edits(parts, output, tmp_path):
     options = "--join", "--clips", "full", "--padding", 1, "--scene", output / "scene.vidstate"
-    assert run(*parts, "-o", tmp_path / "out", *options)[0] == 0
-    yard.assert_spans(edits(tmp_path / "out" / "10" / "segments.edl")[:, :2], [(5, 10), (0, 5)])
-    assert open_video(tmp_path / "out" / "10" / "clips" / "segment-002.mp4").duration == pytest.approx(12, abs=0.3)
+    assert run(*parts, "-o", tmp_path, *options)[0] == 0
+    yard.assert_spans(edits(tmp_path / "10" / "segments.edl")[:, :2], [(5, 10), (0, 5)])
+    assert open_video(tmp_path / "10" / "clips" / "segment-002.mp4").duration == pytest.approx(12, abs=0.3)
+
+
+def test_clips_from_a_proxy_are_those_from_the_video_and_the_proxy_goes(parts, output, tmp_path, monkeypatch):
+    def clip():
+        assert run(*parts, "-o", tmp_path, "--join", "--scene", output / "scene.vidstate")[0] == 0
+        assert [path.suffix for path in (tmp_path / ".cache").iterdir()] == [".npz"]
+        times, images = zip(*open_video(tmp_path / "10" / "clips" / "segment-002.mp4").frames(), strict=True)
+        return times, np.array(images, float)
+
+    monkeypatch.setattr(proxy, "LEAST_PIXEL_RATE", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(review, "joined_pictures", None)
+        times, images = clip()
+    shutil.rmtree(tmp_path / "10")
+    true_times, true_images = clip()  # the events are now in the cache, so no proxy is made
+    assert times == true_times
+    assert np.abs(images - true_images).max(axis=3).mean(axis=(1, 2)).max() < 5
+    assert np.mean(np.abs(images - true_images) > 60) < 1e-3
 
 
 def test_the_report(output, open_page):

@@ -9,7 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidstate.video.media.encoding import write_video
-from vidstate.video.media.frames import fit_size, open_video, stream_frames
+from vidstate.video.media.frames import Outcome, fit_size, open_video, stream_frames
+from vidstate.video.media.proxy import copied_to_proxy, proxy_frames
+from vidstate.video.media.read_ahead import read_ahead
+from vidstate.video.media.scaling import Scaler
+from vidstate.video.media.schedule import JITTER
 
 
 def numbered(count, first=0):
@@ -54,10 +58,48 @@ def test_spans_give_the_frames_that_a_whole_pass_would(counter, runs):
     np.testing.assert_allclose([frame.time for frame in frames], np.divide(expected, 10), atol=1e-3)
 
 
-def test_a_lower_rate_and_size(counter):
-    frames = list(counter.frames((32, 24), rate=2))
-    assert len(frames) in (24, 25)
-    assert {frame.image.shape for frame in frames} == {(24, 32, 3)}
+@pytest.mark.parametrize("rate", [2, 3.5, 5])
+def test_a_lower_rate_gives_the_first_frame_of_each_interval_unchanged(counter, rate):
+    whole, outcome = list(counter.frames((32, 24))), Outcome()
+    _, firsts = np.unique(np.floor(np.arange(120) / 10 * rate + JITTER + 1e-9), return_index=True)
+    frames = list(counter.frames((32, 24), rate=rate, outcome=outcome))
+    assert [frame.time for frame in frames] == [whole[index].time for index in firsts]
+    np.testing.assert_array_equal([frame.image for frame in frames], [whole[index].image for index in firsts])
+    assert (outcome.end, outcome.damage) == (pytest.approx(12, abs=1e-3), None)
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuvj420p", "yuv444p"])
+@pytest.mark.parametrize("colorspace", ["ITU601", "ITU709"])
+def test_a_large_picture_keeps_its_colours_when_scaled_and_in_a_proxy(tmp_path, layout, colorspace):
+    image = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8).repeat(360, axis=0).repeat(420, axis=1)
+    picture = av.VideoFrame.from_ndarray(image, "rgb24").reformat(
+        format=layout, dst_colorspace=colorspace, dst_color_range="JPEG" if layout == "yuvj420p" else "MPEG"
+    )
+    ((_, passed),) = copied_to_proxy(iter([(7.0, picture)]), tmp_path / "proxy.mp4", (1680, 1080))
+    ((time, copy),) = proxy_frames(tmp_path / "proxy.mp4", np.array([7.0]), (120, 90), [(6, 8)])
+    assert time == 7
+    np.testing.assert_array_equal(Scaler((120, 90)).image(passed), Scaler((120, 90)).image(picture))
+    for scaled in Scaler((120, 90)).image(picture), copy:
+        np.testing.assert_allclose(scaled[15::30, 15::30], image[::360, ::420], atol=6)
+
+
+def test_reading_ahead_passes_on_an_error_and_closes_its_source():
+    closed = []
+
+    def source(count):
+        try:
+            yield from range(count)
+            raise ValueError("damaged")
+        finally:
+            closed.append(count)
+
+    seen = []
+    with pytest.raises(ValueError, match="damaged"):
+        seen.extend(read_ahead(source(20)))
+    endless = read_ahead(source(10**9))
+    assert next(endless) == 0
+    endless.close()
+    assert (seen, closed) == (list(range(20)), [20, 10**9])
 
 
 def test_time_runs_on_where_the_recorders_clock_restarts(tmp_path):

@@ -1,9 +1,10 @@
 """One pass over a recording, from frames to observations. This is the slow step, and the one that workers run."""
 
 from array import array
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,10 +13,11 @@ from vidstate.video.events.detector import EventDetector
 from vidstate.video.events.front_end import Detector, FrontEnd
 from vidstate.video.events.observations import Observation
 from vidstate.video.events.opening import SEARCH, calm_pictures
-from vidstate.video.media.decoding import EVERYTHING, Span
-from vidstate.video.media.footage import Log, joined_frames
-from vidstate.video.media.frames import Frame, Video
-from vidstate.video.recordings.workers import Advance
+from vidstate.video.media.footage import Log, joined_pictures
+from vidstate.video.media.frames import Frame, Video, as_frames
+from vidstate.video.media.proxy import copied_to_proxy
+from vidstate.video.media.read_ahead import read_ahead
+from vidstate.video.media.schedule import Span
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Job:
     videos: tuple[Video, ...]
     front_end: FrontEnd
     span: Span
+    proxy: Path | None = None  # where the pass leaves a small copy of its frames, for clips
 
     @property
     def seconds(self) -> float:
@@ -30,11 +33,17 @@ class Job:
         total = sum(video.duration or _guess_duration(video) for video in self.videos)
         return max(min(total, self.span[1]) - self.span[0], 1.0)
 
-    def frames(self, log: Log, parts: Sequence[Span] = EVERYTHING) -> Generator[Frame]:
-        """`parts` are counted from the start of the job's span."""
+    def frames(self, log: Log) -> Generator[Frame]:
+        pictures = joined_pictures(self.videos, [self.span], self.front_end.rate, log)
+        if self.proxy:
+            pictures = copied_to_proxy(pictures, self.proxy, self.videos[0].size)
+        return as_frames(pictures, self.front_end.size)
+
+    def glimpses(self, parts: Sequence[Span]) -> Generator[Frame]:
+        """The frames of `parts`, which are counted from the start of the job's span."""
         start, end = self.span
         spans = [(start + first, min(start + last, end)) for first, last in parts if start + first < end]
-        return joined_frames(self.videos, self.front_end.size, self.front_end.rate, spans, log)
+        return as_frames(joined_pictures(self.videos, spans, self.front_end.rate, Log()), self.front_end.size)
 
 
 @dataclass(frozen=True)
@@ -62,15 +71,16 @@ class Sheet:
             self.cells.frombytes(rows.tobytes())
 
 
-def extract(job: Job, advance: Advance) -> Extraction:
+def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
     sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
     with single_threaded():
         calm = _calm(job)
         detector = job.front_end.detector(calm)
-        for frame in job.frames(log):
-            picture = frame.image if picture is None else picture
-            sheet.add(detector.update(frame))
-            advance(min((frame.time - job.span[0]) / seconds, 1.0))
+        with closing(read_ahead(job.frames(log))) as frames:
+            for frame in frames:
+                picture = frame.image if picture is None else picture
+                sheet.add(detector.update(frame))
+                advance(min((frame.time - job.span[0]) / seconds, 1.0))
         sheet.add(detector.finish())
     if picture is None:
         raise ValueError(f"{job.videos[0].path}: it has no frames from {job.span[0]:g} s on; it lasts {log.end:g} s")
@@ -100,7 +110,7 @@ def single_threaded() -> Iterator[None]:
 def _calm(job: Job) -> list[np.ndarray]:
     if not job.front_end.learns_background:
         return []
-    with closing(job.frames(Log(), SEARCH)) as frames:
+    with closing(job.glimpses(SEARCH)) as frames:
         return calm_pictures(frames, job.span[0], job.front_end.watched())
 
 

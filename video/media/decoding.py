@@ -1,7 +1,8 @@
 """Pictures with true times from an open container, through damage, missing timestamps and clocks that restart."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from fractions import Fraction
 
 import av
@@ -9,17 +10,20 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 
+from vidstate.video.media.schedule import EVERYTHING, Schedule, Span, interval_of, thinned
+
 MAX_SIDE = 16_384  # pixels; twice the width of 8K video
 FALLBACK_RATE = 25  # frames a second, for a stream that states none
 RESTART_SECONDS = 1.0  # a clock that falls back by more has restarted; by less, it only jitters
+TIME_DECIMALS = 6
 LEAST_STEP = 1e-3  # seconds between two pictures that claim one time
 REORDER_SECONDS = 1.0  # how long before its turn a picture may be stored
+RECENT_PACKETS = 16  # H.264 reorders no further
 MAX_HELD_PACKETS = 2_000  # bounds the memory for a stream without key frames
 MAX_FAILED_READS = 100  # in a row, before the rest of a file is given up
 MISSING_SECONDS = 2.0  # a shortfall against the header's duration that means the file was cut
 
-Span = tuple[float, float]
-EVERYTHING: tuple[Span, ...] = ((0.0, math.inf),)
+Pictures = Generator[tuple[float, av.VideoFrame]]
 
 
 def check_size(width: int, height: int) -> None:
@@ -35,20 +39,6 @@ def video_stream(container: InputContainer) -> av.VideoStream:
         raise ValueError("there is no decoder for its video stream")
     check_size(streams[0].width, streams[0].height)
     return streams[0]
-
-
-class Schedule:
-    """Spans of time, sorted by their starts, and asked about at rising times."""
-
-    def __init__(self, spans: Sequence[Span]) -> None:
-        self._spans = iter(spans)
-        self._start, self._end = -math.inf, -math.inf
-
-    def wait(self, time: float) -> float:
-        """Seconds until the next span: zero inside one, and infinity after the last."""
-        while time >= self._end:
-            self._start, self._end = next(self._spans, (math.inf, math.inf))
-        return max(self._start - time, 0.0)
 
 
 class Decoder:
@@ -67,6 +57,8 @@ class Decoder:
         # AVI files and bare streams do not say when a picture is shown, but it leaves the decoder in its turn.
         self._by_decoding_time = not stamped or container.format.name == "avi"
         self._origin: float | None = None
+        self._can_skip = False
+        self._recent: deque[float] = deque(maxlen=RECENT_PACKETS)
         self._faults = 0
         self._finished = False
 
@@ -86,18 +78,23 @@ class Decoder:
             return f"the file is damaged or cut short: {self._faults} of its frames could not be read in full"
         return None
 
-    def pictures(self, spans: Sequence[Span] = EVERYTHING) -> Iterator[tuple[float, av.VideoFrame]]:
-        """The pictures within `spans`, with seconds from the container's first picture. The times always rise."""
+    def pictures(self, spans: Sequence[Span] = EVERYTHING, rate: float | None = None) -> Pictures:
+        """The pictures within `spans`, at most `rate` a second, timed from the container's first. The times rise."""
+        yield from thinned(self._pictures(spans, rate), rate)
+
+    def _pictures(self, spans: Sequence[Span], rate: float | None) -> Pictures:
         schedule = Schedule(spans)
         time = -1 / self.rate
         for packet in self._needed(self._retimed(self._packets()), Schedule(spans)):
+            if rate and packet and self._can_skip:
+                self._skip_if_spare(packet, rate)
             for picture in self._decode(packet):
                 time = self._time_of(picture, time)
                 wait = schedule.wait(time)
                 if wait == math.inf:
                     self.end = time
                     return
-                self.end = time + self._duration_of(picture)
+                self.end = max(self.end, time + self._duration_of(picture))
                 if not wait:
                     check_size(picture.width, picture.height)
                     yield time, picture
@@ -146,6 +143,18 @@ class Decoder:
         yield from held
         yield None
 
+    def _skip_if_spare(self, packet: av.Packet, rate: float) -> None:
+        """A picture is not decoded if it would be thinned out, and no other is predicted from it."""
+        is_spare = False
+        if packet.pts is not None and self._origin is not None:
+            time = round(packet.pts * self._tick - self._origin, TIME_DECIMALS)
+            interval = interval_of(time, rate)
+            is_spare = any(other < time and interval_of(other, rate) == interval for other in self._recent)
+            self._recent.append(time)
+            if is_spare:
+                self.end = max(self.end, time + self._duration_of(packet))
+        self.stream.codec_context.skip_frame = "NONREF" if is_spare else "DEFAULT"
+
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """Decode a packet or, given None, drain the decoder and leave it ready for a key frame."""
         try:
@@ -164,7 +173,9 @@ class Decoder:
             return previous + 1 / self.rate
         if self._origin is None:
             self._origin = stamp * self._tick
-        return max(round(stamp * self._tick - self._origin, 6), previous + LEAST_STEP)
+            # Other codecs may predict from pictures that they mark as spare, and half of a picture is never spare.
+            self._can_skip = self.stream.codec_context.name == "h264" and not picture.interlaced_frame
+        return max(round(stamp * self._tick - self._origin, TIME_DECIMALS), previous + LEAST_STEP)
 
-    def _duration_of(self, picture: av.VideoFrame) -> float:
+    def _duration_of(self, picture: av.VideoFrame | av.Packet) -> float:
         return picture.duration * self._tick if picture.duration and self._stamped else 1 / self.rate

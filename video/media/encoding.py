@@ -10,35 +10,61 @@ from typing import Self
 import av
 import cv2
 import numpy as np
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
+
+from vidstate.video.media.scaling import Size
 
 TIME_BASE = Fraction(1, 90_000)  # MPEG's clock, which divides the common frame rates
 JPEG_QUALITY = 75
+RENDERING_THREADS = 2  # their number changes the pixels, and a rendered scene should be the same on every machine
 
 
 class Encoder:
-    """Writes an MP4 file an image at a time, whatever the path's suffix. `crf` is x264's: lower is finer."""
+    """Writes an MP4 file an image at a time, whatever the path's suffix.
 
-    def __init__(self, path: str | os.PathLike[str], fps: float, *, crf: int = 23, preset: str = "veryfast") -> None:
+    `crf` is x264's: lower is finer. `size` is by default the first image's, and 0 `threads` is one for each core.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        fps: float,
+        *,
+        crf: int = 23,
+        preset: str = "veryfast",
+        size: Size | None = None,
+        threads: int = 0,
+    ) -> None:
         target = f"file:{Path(path).absolute()}"
         self._container = av.open(target, "w", format="mp4", container_options={"movflags": "+faststart"})
         rate = Fraction(fps).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, {"crf": str(crf), "preset": preset})
         self._stream.codec_context.time_base = TIME_BASE
+        self._stream.codec_context.thread_count = threads
         self._converter = VideoReformatter()
-        self._fps = fps
+        self._fps, self._size = fps, size
         self._written = 0
 
-    def write(self, image: np.ndarray, time: float | None = None) -> None:
-        """Add an RGB image, at `time` seconds or else at the steady rate."""
-        if not self._written:  # 4:2:0 needs even sides
-            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
-        picture = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="rgb24")
-        picture = self._converter.reformat(picture, self._stream.width, self._stream.height, "yuv420p", threads=1)
+    def write(self, image: np.ndarray | av.VideoFrame, time: float | None = None) -> None:
+        """Add an RGB image or a decoded picture, at `time` seconds or else at the steady rate."""
+        if isinstance(image, np.ndarray):
+            image = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="rgb24")
+        if not self._written:
+            self._take_form(image)
+        width, height = self._stream.width, self._stream.height
+        picture = self._converter.reformat(image, width, height, "yuv420p", threads=1)
+        picture.pict_type = PictureType.NONE  # or the encoder would copy the source's choice
         picture.time_base = TIME_BASE
         picture.pts = round((self._written / self._fps if time is None else time) / TIME_BASE)
         self._container.mux(self._stream.encode(picture))
         self._written += 1
+
+    def _take_form(self, first: av.VideoFrame) -> None:
+        sides = self._size or (first.width, first.height)
+        self._stream.width, self._stream.height = (side + side % 2 for side in sides)  # 4:2:0 needs even sides
+        self._stream.codec_context.colorspace = first.colorspace
+        self._stream.codec_context.color_range = first.color_range
 
     def __enter__(self) -> Self:
         return self
@@ -50,7 +76,7 @@ class Encoder:
 
 
 def write_video(path: str | os.PathLike[str], images: Iterable[np.ndarray], fps: float, *, crf: int = 23) -> None:
-    with Encoder(path, fps, crf=crf) as encoder:
+    with Encoder(path, fps, crf=crf, threads=RENDERING_THREADS) as encoder:
         for image in images:
             encoder.write(image)
 

@@ -1,11 +1,12 @@
 """One or more consecutive videos, read as one recording."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from vidstate.video.media.decoding import Span
-from vidstate.video.media.frames import Frame, Outcome, Size, Video
+from vidstate.video.media.decoding import TIME_DECIMALS, Pictures
+from vidstate.video.media.frames import Outcome, Video
+from vidstate.video.media.schedule import Span
 
 
 @dataclass
@@ -17,10 +18,8 @@ class Log:
     damage: list[str] = field(default_factory=list)
 
 
-def joined_frames(
-    videos: Sequence[Video], size: Size, rate: float | None, spans: Sequence[Span], log: Log
-) -> Generator[Frame]:
-    """The frames within `spans`, with each video starting where the one before it really ended."""
+def joined_pictures(videos: Sequence[Video], spans: Sequence[Span], rate: float | None, log: Log) -> Pictures:
+    """The pictures within `spans`, with each video starting where the one before it really ended."""
     last = max((end for _, end in spans), default=-math.inf)
     for video in videos:
         offset = log.end
@@ -29,8 +28,8 @@ def joined_frames(
         log.starts.append(offset)
         own = [(start - offset, end - offset) for start, end in spans if end > offset]
         outcome = Outcome()
-        for frame in video.frames(size, rate=rate, spans=own, outcome=outcome):
-            yield Frame(round(frame.time + offset, 6), frame.image)
-        log.end = round(offset + outcome.end, 6)
+        for time, picture in video.pictures(own, rate, outcome):
+            yield round(time + offset, TIME_DECIMALS), picture
+        log.end = round(offset + outcome.end, TIME_DECIMALS)
         if outcome.damage:
             log.damage.append(f"{video.path}: {outcome.damage}")

@@ -17,7 +17,8 @@ import av
 from av.container import InputContainer
 from av.format import Flags
 
-from vidstate.video.media.frames import JITTER, Frame, Size, stream_frames
+from vidstate.video.media.frames import Frame, Size, stream_frames
+from vidstate.video.media.schedule import JITTER
 
 URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?)(?:[/?][^@]*)?")

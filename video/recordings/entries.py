@@ -76,10 +76,10 @@ def plan_review(recording: Recording, entries: Sequence[Entry], clips: str, padd
         )
         for entry in entries
     )
-    if recording.events is None:
-        return Review(job, shots, np.empty(0), np.empty((0, len(BOX))), clips == "full")
-    boxes = extraction.rows[:, EVENT_COLUMNS.index(BOX[0]) :]
-    return Review(job, shots, extraction.times[extraction.frame_of], boxes, clips == "full")
+    box_times, boxes = np.empty(0), np.empty((0, len(BOX)))
+    if recording.events is not None:
+        box_times, boxes = extraction.times[extraction.frame_of], extraction.rows[:, EVENT_COLUMNS.index(BOX[0]) :]
+    return Review(job, shots, extraction.times, box_times, boxes, clips == "full")
 
 
 def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple[int, str]]:

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from vidstate.video.media.decoding import Span
 from vidstate.video.media.frames import Video
+from vidstate.video.media.schedule import Span
 from vidstate.video.recordings.entries import Entry
 
 

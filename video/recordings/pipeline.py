@@ -2,17 +2,21 @@
 
 import math
 import os
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from vidstate.models.mixture import Mixture
 from vidstate.video.events.extraction import Extraction, Job
 from vidstate.video.events.front_end import FrontEnd
 from vidstate.video.events.zones import ZoneLike
+from vidstate.video.media.proxy import is_worth_a_proxy
+from vidstate.video.media.schedule import EVERYTHING
 from vidstate.video.recordings.clock import Moment, read_date_time, read_moment
 from vidstate.video.recordings.event_classes import learn_classes
 from vidstate.video.recordings.extractor import extract_all
@@ -53,6 +57,7 @@ def activity(
     clock: str | datetime | None = None,
     fps: float | None = None,
     cache: str | os.PathLike[str] | None = None,
+    proxies: str | os.PathLike[str] | None = None,
     jobs: int | None = 1,
     scheduler: str | None = None,
     seed: int = 0,
@@ -62,8 +67,9 @@ def activity(
     """Cut videos of one fixed camera, or count tables, into activities.
 
     The options are those of `vidstate activity`, and `model` is any chain for the segmenter to fit. A folder given as
-    `cache` keeps extracted events for later calls. A bad input is left out and passed to `on_failure`; if all are bad,
-    the error is raised.
+    `cache` keeps extracted events for later calls, and one given as `proxies` gets a small copy of each large video,
+    from which the command cuts its clips. A bad input is left out and passed to `on_failure`; if all are bad, the
+    error is raised.
     """
     recipe = _Recipe(method, features, paper, model, time_scale, seed)
     recipe.check(scene)
@@ -74,7 +80,7 @@ def activity(
     front_end = scene.front_end if scene else None
     if sources[0].videos:
         front_end = camera = _front_end(sources, scene, recipe, watch, ignore)
-        planned = _each(sources, lambda source: (source, Job(source.videos, camera, source.span(*span))), failures)
+        planned = _each(sources, lambda source: (source, _job(source, camera, span, proxies)), failures)
         results = extract_all([job for _, job in planned], workers, cache, partial(progress, "Finding events"))
         readings = _read_videos(planned, results, failures)
     else:
@@ -188,6 +194,14 @@ def _front_end(
             shapes = f"{video.size[0]}×{video.size[1]}, and the scene's {width}×{height}"
             warnings.warn(f"{video.path}: its picture is {shapes}; each camera needs a run of its own", stacklevel=3)
     return front_end
+
+
+def _job(source: Source, front_end: FrontEnd, limits: Limits, proxies: str | os.PathLike[str] | None) -> Job:
+    """Part of a recording gets no proxy, since the padding of its clips may reach beyond it."""
+    job = Job(source.videos, front_end, source.span(*limits))
+    if proxies is None or job.span not in EVERYTHING or not is_worth_a_proxy(source.videos[0]):
+        return job
+    return replace(job, proxy=Path(proxies, f"{uuid.uuid4().hex}.mp4").absolute())
 
 
 def _each(sources: list[Source], step: Callable[[Source], T], failures: list[Exception]) -> list[T]:

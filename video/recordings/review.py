@@ -1,9 +1,9 @@
-"""Clips and thumbnails of segments, with boxes around what moved, made in one further pass over a recording."""
+"""Clips and thumbnails of segments, with boxes around what moved, made in one pass over a recording or its proxy."""
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +11,14 @@ import cv2
 import numpy as np
 
 from vidstate.video.events.extraction import Job, single_threaded
-from vidstate.video.media.decoding import Span
 from vidstate.video.media.encoding import Encoder, jpeg
-from vidstate.video.media.footage import Log, joined_frames
-from vidstate.video.media.frames import TIME_SLACK, Frame, Size, fit_size
+from vidstate.video.media.footage import Log, joined_pictures
+from vidstate.video.media.frames import TIME_SLACK, Frame, Size, as_frames, fit_size
+from vidstate.video.media.proxy import PREVIEW_PIXELS, proxy_frames
+from vidstate.video.media.read_ahead import read_ahead
+from vidstate.video.media.schedule import Span
 from vidstate.video.recordings.workers import Advance
 
-PREVIEW_PIXELS = 640 * 360
 THUMBNAIL_PIXELS = 240 * 150
 PREVIEW_CRF, FULL_CRF = 28, 20
 BOX_SECONDS = 0.2  # boxes stay this long, over the frames between those analysed
@@ -39,6 +40,7 @@ class Shot:
 class Review:
     job: Job
     shots: tuple[Shot, ...]
+    times: np.ndarray  # of the analysed frames
     box_times: np.ndarray
     boxes: np.ndarray  # left, top, right, bottom, in analysed pixels
     full: bool  # clips at the video's own size and rate
@@ -58,21 +60,27 @@ class Review:
         spans = self.spans
         first, last = spans[0][0], max(end for _, end in spans)
         thumbnails = _Thumbnails(self.shots, writing)
-        with single_threaded(), ExitStack() as unfinished:
+        with single_threaded(), ExitStack() as unfinished, closing(read_ahead(self._frames(spans))) as frames:
             clips = _Clips(self, writing, unfinished)
-            for frame in self._frames(spans):
+            for frame in frames:
+                self._draw_boxes(frame)
                 thumbnails.show(frame)
                 clips.show(frame)
                 advance((frame.time - first) / (last - first))
         thumbnails.finish()
 
-    def _frames(self, spans: list[Span]) -> Iterator[Frame]:
-        size, rate = self.size, None if self.full else self.job.front_end.rate
-        scale = np.tile(np.divide(size, self.job.front_end.size), 2)
-        for frame in joined_frames(self.job.videos, size, rate, spans, Log()):
-            for left, top, right, bottom in (self._boxes_at(frame.time) * scale).astype(int).tolist():
-                cv2.rectangle(frame.image, (left, top), (right - 1, bottom - 1), BOX_COLOUR, 1 + size[0] // 400)
-            yield frame
+    def _frames(self, spans: list[Span]) -> Generator[Frame]:
+        job = self.job
+        if job.proxy and job.proxy.exists() and not self.full:  # there is none if the events came from the cache
+            return proxy_frames(job.proxy, self.times, self.size, spans)
+        rate = None if self.full else job.front_end.rate
+        return as_frames(joined_pictures(job.videos, spans, rate, Log()), self.size)
+
+    def _draw_boxes(self, frame: Frame) -> None:
+        height, width = frame.image.shape[:2]
+        scale = np.tile(np.divide((width, height), self.job.front_end.size), 2)
+        for left, top, right, bottom in (self._boxes_at(frame.time) * scale).astype(int).tolist():
+            cv2.rectangle(frame.image, (left, top), (right - 1, bottom - 1), BOX_COLOUR, 1 + width // 400)
 
     def _boxes_at(self, time: float) -> np.ndarray:
         end = int(np.searchsorted(self.box_times, time + TIME_SLACK))

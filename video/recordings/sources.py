@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from vidstate.video.counts import Counts
-from vidstate.video.media.decoding import Span
 from vidstate.video.media.frames import Video, image_files, natural_order, open_video
+from vidstate.video.media.schedule import Span
 from vidstate.video.recordings.clock import Clock, seconds_into, time_in_name
 from vidstate.video.tables.count_table import is_table, read_counts
 from vidstate.video.tables.names import name_key

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +20,7 @@ from vidstate.files import prepare_folder, write_text
 if TYPE_CHECKING:
     from vidstate.video.recordings.pipeline import Activity
 
-CACHE = ".cache"
+CACHE, PROXIES = ".cache", "proxies"
 LISTED = 20  # recordings summed up on the terminal; the report has them all
 REGION = "x,y,width,height, or the x,y of a polygon's corners, in pixels or with %. May be repeated."
 
@@ -49,7 +50,7 @@ def activity(
     if not 0 <= padding < math.inf:
         raise ValueError(f"the padding must be a number of seconds, zero or more, not {padding}")
     prepare_folder(output)
-    with _stages() as show:
+    with _stages() as show, _scratch(output / CACHE / PROXIES) as proxies:
         from vidstate.activity_files import write_results
         from vidstate.reports.activity import activity_report
         from vidstate.video.recordings.workers import Workers
@@ -69,6 +70,7 @@ def activity(
             clock=clock,
             fps=fps,
             cache=output / CACHE,
+            proxies=proxies if clips == "preview" else None,
             jobs=jobs,
             scheduler=scheduler,
             seed=seed,
@@ -102,6 +104,15 @@ def _stages() -> Iterator[Callable[[str, float], None]]:
                 bar.update(task, total=1.0, completed=share)
 
         yield show
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """A folder that goes at the end, with whatever a killed run left in it."""
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _say_error(error: Exception) -> None:

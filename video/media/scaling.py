@@ -1,0 +1,58 @@
+"""Decoded pictures as upright RGB images of a chosen size."""
+
+import av
+import cv2
+import numpy as np
+from av.video.plane import VideoPlane
+from av.video.reformatter import VideoReformatter
+
+QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+USUAL_FORMATS = ("yuv420p", "yuvj420p")  # three planes of bytes, as nearly every camera writes
+HALVED_FROM = 2.5  # times the wanted size; a smaller picture would be blurred by being scaled twice
+
+Size = tuple[int, int]  # width, height
+
+
+class Scaler:
+    def __init__(self, size: Size) -> None:
+        self._size = size
+        self._reformatter = VideoReformatter()
+
+    def image(self, picture: av.VideoFrame) -> np.ndarray:
+        turns = _quarter_turns(picture)
+        width, height = self._size[::-1] if turns % 2 else self._size
+        picture = halved(picture, self._size)
+        scaled = self._reformatter.reformat(picture, width, height, "rgb24", interpolation="AREA", threads=1)
+        image: np.ndarray = np.ascontiguousarray(scaled.to_ndarray())
+        return cv2.rotate(image, QUARTER_TURNS[turns]) if turns else image
+
+
+def displayed_size(picture: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:
+    width, height = max(1, round(picture.width * pixel_aspect)), picture.height
+    return (height, width) if _quarter_turns(picture) % 2 else (width, height)
+
+
+def is_plain(picture: av.VideoFrame) -> bool:
+    """Whether it is upright, in the usual format, and stored from the top down."""
+    return picture.format.name in USUAL_FORMATS and not picture.rotation and picture.planes[0].line_size > 0
+
+
+def halved(picture: av.VideoFrame, size: Size) -> av.VideoFrame:
+    """Halved as often as `size` allows. OpenCV does that in a third of the time that FFmpeg takes to scale."""
+    sides = zip((picture.width, picture.height), size, strict=True)
+    if not (is_plain(picture) and all(side % 4 == 0 and side >= HALVED_FROM * wanted for side, wanted in sides)):
+        return picture
+    half = av.VideoFrame(picture.width // 2, picture.height // 2, picture.format.name)
+    half.colorspace, half.color_range = picture.colorspace, picture.color_range
+    for source, target in zip(picture.planes, half.planes, strict=True):
+        cv2.resize(_pixels(source), (target.width, target.height), _pixels(target), interpolation=cv2.INTER_AREA)
+    return halved(half, size)
+
+
+def _pixels(plane: VideoPlane) -> np.ndarray:
+    """A view of it, without the padding at the end of each row."""
+    return np.asarray(plane).reshape(plane.height, plane.line_size)[:, : plane.width]
+
+
+def _quarter_turns(picture: av.VideoFrame) -> int:
+    return round(picture.rotation / 90) % 4
