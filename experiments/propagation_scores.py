@@ -1,6 +1,6 @@
 """J and boundary F of each clip's masks from its first, beside the paper's rule, and copying and warping that mask.
 
-./run python -m experiments.propagation_scores ../shared/data/regions [METHOD...]
+./run python -m experiments.propagation_scores FOLDER [METHOD...]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Figure 6 of Lezama et al.: equation 7 after 20 and 40 frames against coverage in the first, and its table.
 
-./run python -m experiments.regions_figure6 ../shared/data/regions figure6.png
+./run python -m experiments.regions_figure6 FOLDER figure6.png
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Figures like 7 and 8 of Lezama et al.: layers, regions, propagated objects, and slices with and without tracks.
 
-./run python -m experiments.regions_figures7_8 ../shared/data/regions/horsejump-high.mp4 figures7-8.png
+./run python -m experiments.regions_figures7_8 FOLDER/horsejump-high.mp4 figures7-8.png
 """
 
 import sys

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import vidstate as vs
 from tests.video.discs import discs, saved, texture, two_shots
 from vidstate.video.spacetime import voxel_graph
-from vidstate.video.spacetime.merging import FREE, Edges, Forest
+from vidstate.video.spacetime.merging import BATCH, FREE, Edges, Forest
 from vidstate.video.spacetime.recipe import Recipe
 from vidstate.video.spacetime.region_graph import chi_squared
 from vidstate.video.spacetime.stitching import stitch
@@ -36,6 +36,12 @@ def plain_merging(size, layer, edges, scale, least):
     return set(groups)
 
 
+def unpacked(edges):
+    """The ends and the weight of each edge, in the order of merging."""
+    ends = np.concatenate([edges.ends[start:stop] for start, stop in edges.runs])
+    return ends, np.repeat(edges.weight, np.diff(edges.runs).ravel())
+
+
 def is_function(of, values):
     return len(np.unique(of.astype(np.int64) << 32 | values)) == len(np.unique(of))
 
@@ -51,16 +57,30 @@ def short_windows(monkeypatch):
     monkeypatch.setattr("vidstate.video.spacetime.windows.LOOKAHEAD", 3)
 
 
-@given(st.integers(0, 2**32), st.sampled_from([0, 3, 10, 40]), st.sampled_from([0, 5]), st.booleans())
-def test_merging_agrees_with_a_plain_reference(seed, scale, least, layered):
+def groups_of(region):
+    return {frozenset(np.flatnonzero(region == number)) for number in range(region.max() + 1)}
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0, 3, 10, 40]), st.sampled_from([0, 5]), st.booleans(), st.booleans())
+def test_merging_agrees_with_a_plain_reference(seed, scale, least, layered, in_runs):
     random = np.random.default_rng(seed)
     size, edges = random.integers(1, 4, 40), random.integers(0, (40, 40, 12), (90, 3))
     layer = random.choice([FREE, FREE, 0, 1, 2] if layered else [FREE], 40)
-    forest = Forest(size, layer)
-    forest.merge(Edges.sorted(*edges.T), scale, least)
-    region = forest.partition().region
-    found = {frozenset(np.flatnonzero(region == number)) for number in range(region.max() + 1)}
-    assert found == plain_merging(size, layer, edges.tolist(), scale, least)
+    if in_runs:
+        edges[:, 2] = np.repeat(edges[::15, 2], 15)
+    forest = Forest(40, size, layer)
+    forest.merge(Edges.sorted(edges[:, :2], *((edges[::15, 2], 15) if in_runs else (edges[:, 2],))), scale, least)
+    assert groups_of(forest.partition().region) == plain_merging(size, layer, edges.tolist(), scale, least)
+
+
+def test_runs_longer_than_a_batch_merge_as_their_edges_do_one_by_one(window):
+    edges, voxels = voxel_graph.voxel_edges(window, rgb=False), np.prod(window.shape)
+    assert np.diff(edges.runs).max() > 2 * BATCH
+    singly = Edges.sorted(*unpacked(edges))
+    together, one_by_one = Forest(voxels), Forest(voxels)
+    together.merge(edges, 60, 80)
+    one_by_one.merge(singly, 60, 80)
+    assert np.array_equal(together.partition().region, one_by_one.partition().region)
 
 
 def test_a_voxel_has_eight_neighbours_in_space_and_one_along_the_flow(monkeypatch):
@@ -68,7 +88,7 @@ def test_a_voxel_has_eight_neighbours_in_space_and_one_along_the_flow(monkeypatc
     random = np.random.default_rng(0)
     images, flow = random.integers(256, size=(2, 4, 5, 3), dtype=np.uint8), random.normal(0, 1, (2, 4, 5, 2))
     step = Step(*images, *(flow * [[[[1]]], [[[-1]]]]).astype(np.float32))
-    edges = voxel_graph.voxel_edges(Window(0, list(images), [step], False, 2), rgb=True)
+    ends, weights = unpacked(voxel_graph.voxel_edges(Window(0, list(images), [step], False, 2), rgb=True))
     descriptors = np.concatenate([images, voxel_graph.VELOCITY_WEIGHT * flow], axis=3).reshape(-1, 5)
     expected = {
         (i, j): np.linalg.norm(descriptors[i] - descriptors[j])
@@ -76,8 +96,8 @@ def test_a_voxel_has_eight_neighbours_in_space_and_one_along_the_flow(monkeypatc
         if (i < j and t == u and max(abs(y - v), abs(x - w)) == 1)
         or (u == t + 1 and (w - x, v - y) == tuple(flow[0, y, x].round()))
     }
-    assert {(i, j): weight for i, j, weight in zip(*edges, strict=True)} == pytest.approx(expected, abs=0.26)
-    assert np.all(np.diff(edges.weight) >= 0)
+    assert dict(zip(map(tuple, ends.tolist()), weights, strict=True)) == pytest.approx(expected, abs=0.26)
+    assert np.all(np.diff(weights) >= 0)
 
 
 def test_chi_squared_of_equal_overlapping_and_disjoint_histograms():

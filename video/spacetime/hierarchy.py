@@ -30,7 +30,7 @@ def coarser_levels(
     for level, finest_names in enumerate(inherited):
         names = np.full(len(layer), FREE)
         np.maximum.at(names, region, finest_names)
-        forest = Forest(graph.size, layer)
+        forest = Forest(len(layer), graph.size, layer)
         forest.inherit(names)
         graph = graph._replace(pairs=graph.pairs.compress(may_merge(layer, *graph.pairs), axis=1))
         if paper:
@@ -47,7 +47,7 @@ def coarser_levels(
 def _paper_edges(graph: RegionGraph) -> Edges:
     """Regions are near only if both their colours and their motions are."""
     likeness = (1 - graph.distance(graph.colour)) * (1 - graph.distance(graph.motion))
-    return Edges.sorted(graph.pairs[0], graph.pairs[1], (1 - likeness) ** 2)
+    return Edges.sorted(graph.pairs.T, (1 - likeness) ** 2)
 
 
 def _costs(graph: RegionGraph, frames: int) -> np.ndarray:
@@ -75,4 +75,4 @@ def _cheap_edges(graph: RegionGraph, costs: np.ndarray, limit: float) -> Edges:
     np.minimum.at(cheapest, graph.pairs.ravel(), np.tile(costs, 2))
     smaller = np.where(graph.size[first] < graph.size[second], first, second)
     chosen = (costs == cheapest[smaller]) & (costs < limit)
-    return Edges.sorted(first[chosen], second[chosen], costs[chosen])
+    return Edges.sorted(graph.pairs.T[chosen], costs[chosen])

@@ -1,24 +1,31 @@
 """Felzenszwalb and Huttenlocher's merging (2004) on any graph, with two kinds of merge that are forbidden."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 FREE = -1  # the layer of a region that holds no layered track, and the name of one that no earlier window has named
+BATCH = 512  # edges that are screened together: few enough that their regions stay in the processor's cache
+# What a root knows of its region, kept together so that one read from memory brings it all. `heaviest` is of the edges
+# that built the region. A node that is no longer a root has a size of 0.
+REGION = np.dtype([("size", np.int32), ("heaviest", np.float32), ("layer", np.int32), ("name", np.int32)])
 
 
 class Edges(NamedTuple):
-    """Sorted by rising weight."""
+    """Edges in runs of equal weight. Nodes are unsigned, which spares numba a test for a negative index."""
 
-    first: np.ndarray  # int32
-    second: np.ndarray  # int32
-    weight: np.ndarray  # float32
+    ends: np.ndarray  # (edges, 2) uint32
+    runs: np.ndarray  # (runs, 2): where each starts and stops among the edges, the lightest run first
+    weight: np.ndarray  # (runs,) float32
 
     @classmethod
-    def sorted(cls, first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> "Edges":
+    def sorted(cls, ends: np.ndarray, weight: np.ndarray, lengths: Any = 1) -> "Edges":
+        """`weight` and `lengths` are those of consecutive runs. Runs of one weight keep their order."""
+        stops = np.cumsum(np.broadcast_to(lengths, weight.shape))
         order = np.argsort(weight, kind="stable")
-        return cls(first[order].astype(np.int32), second[order].astype(np.int32), weight[order].astype(np.float32))
+        runs = np.column_stack([stops - lengths, stops])[order]
+        return cls(np.ascontiguousarray(ends, np.uint32), runs, weight[order].astype(np.float32))
 
 
 class Partition(NamedTuple):
@@ -30,12 +37,9 @@ class Partition(NamedTuple):
 class Forest:
     """Nodes gathered into regions. Regions of different layers never merge, nor do those of different names."""
 
-    def __init__(self, size: np.ndarray, layer: np.ndarray) -> None:
-        self.parent = np.arange(len(size), dtype=np.int32)
-        self.size = size.astype(np.int32)
-        self.heaviest = np.zeros(len(size), np.float32)  # of the edges that built the region
-        self.layer = layer.astype(np.int16)
-        self.name = np.full(len(size), FREE, np.int32)
+    def __init__(self, nodes: int, size: np.ndarray | int = 1, layer: np.ndarray | int = FREE) -> None:
+        self._parent, self._regions = np.arange(nodes, dtype=np.uint32), np.zeros(nodes, REGION)
+        self._regions["size"], self._regions["layer"], self._regions["name"] = size, layer, FREE
 
     def inherit(self, names: np.ndarray) -> None:
         """Name the first `len(names)` nodes, which must be in different regions, and join those that share a name.
@@ -43,35 +47,120 @@ class Forest:
         What an earlier window joined stays joined, so such a region takes the layer that most of it has.
         """
         named = np.flatnonzero(names != FREE)
-        roots = _roots(self.parent, named)
+        roots = _roots(self._parent, len(names))[named]
+        size, layer = self._regions["size"][roots], self._regions["layer"][roots]
         kinds, first, kind = np.unique(names[named], return_index=True, return_inverse=True)
-        votes = np.zeros((len(kinds), self.layer.max() + 2))  # the first column is for FREE, and gets no votes
-        np.add.at(votes, (kind, self.layer[roots] + 1), self.size[roots] * (self.layer[roots] != FREE))
+        votes = np.zeros((len(kinds), layer.max(initial=FREE) + 2))  # the first column is for FREE, and gets no votes
+        np.add.at(votes, (kind, layer + 1), size * (layer != FREE))
         heads = roots[first]
-        self.parent[roots] = heads[kind]
-        self.size[heads] = np.bincount(kind, self.size[roots])
-        self.layer[heads], self.name[heads] = votes.argmax(axis=1) - 1, kinds
+        self._parent[roots], self._regions["size"][roots] = heads[kind], 0
+        self._regions["size"][heads] = np.bincount(kind, size)
+        self._regions["layer"][heads], self._regions["name"][heads] = votes.argmax(axis=1) - 1, kinds
 
     def merge(self, edges: Edges, scale: float = np.inf, least: int = 0) -> None:
         """Join two regions if their edge exceeds neither's heaviest edge by more than `scale` over its size.
 
         Then join each region of a size below `least` across its lightest edges. By default, every edge joins.
+        The edges are used up.
         """
-        state = self.parent, self.size, self.heaviest, self.layer, self.name
-        _merge(*state, *edges, float(scale), 0)
+        _merge(self._parent, self._regions, edges, float(scale), 0)
         if least:
-            _merge(*state, *edges, 0.0, int(least))
+            _merge(self._parent, self._regions, edges, 0.0, int(least))
 
     def partition(self) -> Partition:
-        is_root = self.parent == np.arange(len(self.parent))
-        number = np.cumsum(is_root, dtype=np.int32) - 1
-        region = number[_roots(self.parent, np.arange(len(self.parent)))]
-        return Partition(region, self.layer[is_root], self.name[is_root])
+        roots = np.flatnonzero(self._regions["size"])
+        number = np.empty(len(self._parent), np.int32)
+        number[roots] = np.arange(len(roots))
+        region = number[_roots(self._parent, len(self._parent))]
+        return Partition(region, self._regions["layer"][roots], self._regions["name"][roots])
 
 
 def may_merge(tag: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether pairs of regions agree in their layer or their name."""
     return (tag[first] == tag[second]) | (tag[first] == FREE) | (tag[second] == FREE)
+
+
+@numba.njit(cache=True)
+def _merge(parent: np.ndarray, regions: np.ndarray, edges: Edges, scale: float, least: int) -> None:
+    """One pass over the edges. Each run keeps only those that still lie between regions, so the next pass is short.
+
+    Most edges join nothing, and taken one by one each would wait for its own reads from memory. So a batch is first
+    screened by loops whose steps do not depend on each other, and whose reads therefore overlap.
+    """
+    for run, weight in enumerate(edges.weight):
+        kept, stop = edges.runs[run]
+        for start in range(kept, stop, BATCH):
+            ends = _grandparents(parent, edges.ends[start : min(start + BATCH, stop)])
+            for edge in _hopeful(regions, ends, weight, scale, least):
+                a, b = _root(parent, ends[edge, 0]), _root(parent, ends[edge, 1])
+                if a != b and _wanted(regions[a], regions[b], weight, scale, least) and _agree(regions[a], regions[b]):
+                    a = b = _join(parent, regions, a, b, weight)
+                ends[edge, 0], ends[edge, 1] = a, b
+            kept += _copy_apart(ends, edges.ends[kept:])
+        edges.runs[run, 1] = kept
+
+
+@numba.njit(cache=True)
+def _grandparents(parent: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each node's grandparent, which is nearly always its root, and which becomes its parent."""
+    nodes, above = ends.reshape(-1), np.empty(ends.size, np.uint32)
+    for index in range(len(nodes)):
+        above[index] = parent[nodes[index]]
+    for index in range(len(nodes)):
+        above[index] = parent[above[index]]
+    for index in range(len(nodes)):
+        parent[nodes[index]] = above[index]
+    return above.reshape(ends.shape)
+
+
+@numba.njit(cache=True)
+def _hopeful(regions: np.ndarray, ends: np.ndarray, weight: float, scale: float, least: int) -> np.ndarray:
+    """The edges that may yet join. A root that refuses one now will refuse it later, and other nodes refuse none."""
+    is_hopeful, found, count = np.empty(len(ends), np.bool_), np.empty(len(ends), np.uint32), np.uint64(0)
+    for edge in range(len(ends)):
+        a, b = ends[edge, 0], ends[edge, 1]
+        is_hopeful[edge] = (a != b) & _wanted(regions[a], regions[b], weight, scale, least)
+    for edge in range(len(ends)):
+        found[count] = edge
+        count += np.uint64(is_hopeful[edge])  # a branch here would be mispredicted
+    return found[:count]
+
+
+@numba.njit(cache=True)
+def _copy_apart(ends: np.ndarray, target: np.ndarray) -> int:
+    """Copy the edges whose ends differ to the start of `target`, and count them."""
+    count = np.uint64(0)
+    for edge in range(len(ends)):
+        a, b = ends[edge, 0], ends[edge, 1]
+        target[count, 0], target[count, 1] = a, b
+        count += np.uint64(a != b)
+    return np.int64(count)
+
+
+@numba.njit(cache=True)
+def _wanted(one: Any, other: Any, weight: float, scale: float, least: int) -> bool:
+    """By size if there is a `least`, and otherwise by weight."""
+    if least:
+        return min(one["size"], other["size"]) < least
+    return max((weight - one["heaviest"]) * one["size"], (weight - other["heaviest"]) * other["size"]) <= scale
+
+
+@numba.njit(cache=True)
+def _agree(one: Any, other: Any) -> bool:
+    in_layer = one["layer"] == other["layer"] or min(one["layer"], other["layer"]) == FREE
+    return in_layer and min(one["name"], other["name"]) == FREE
+
+
+@numba.njit(cache=True, inline="always")
+def _join(parent: np.ndarray, regions: np.ndarray, a: int, b: int, weight: float) -> int:
+    """Hang the smaller of two roots from the larger, and return that."""
+    if regions[a]["size"] < regions[b]["size"]:
+        a, b = b, a
+    larger, smaller, parent[b] = regions[a], regions[b], a
+    larger["size"], smaller["size"] = larger["size"] + smaller["size"], 0
+    larger["heaviest"] = max(larger["heaviest"], smaller["heaviest"], weight)
+    larger["layer"], larger["name"] = max(larger["layer"], smaller["layer"]), max(larger["name"], smaller["name"])
+    return a
 
 
 @numba.njit(cache=True, inline="always")
@@ -83,40 +172,8 @@ def _root(parent: np.ndarray, node: int) -> int:
 
 
 @numba.njit(cache=True)
-def _roots(parent: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    roots = np.empty(len(nodes), np.int32)
-    for index, node in enumerate(nodes):
-        roots[index] = _root(parent, node)
-    return roots
-
-
-@numba.njit(cache=True)
-def _merge(
-    parent: np.ndarray,
-    size: np.ndarray,
-    heaviest: np.ndarray,
-    layer: np.ndarray,
-    name: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    weight: np.ndarray,
-    scale: float,
-    least: int,
-) -> None:
-    """One pass over the edges: by size if there is a `least`, and otherwise by weight."""
-    for edge in range(len(weight)):
-        a, b = _root(parent, first[edge]), _root(parent, second[edge])
-        if a == b:
-            continue
-        if size[a] < size[b]:
-            a, b = b, a
-        if least:
-            wanted = size[b] < least
-        else:
-            wanted = weight[edge] <= min(heaviest[a] + scale / size[a], heaviest[b] + scale / size[b])
-        if not wanted or (layer[a] != layer[b] and min(layer[a], layer[b]) != FREE) or min(name[a], name[b]) != FREE:
-            continue
-        parent[b] = a
-        size[a] += size[b]
-        heaviest[a] = max(heaviest[a], heaviest[b], weight[edge])
-        layer[a], name[a] = max(layer[a], layer[b]), max(name[a], name[b])
+def _roots(parent: np.ndarray, count: int) -> np.ndarray:
+    """The roots of the first `count` nodes, which become their parents."""
+    for node in range(count):
+        parent[node] = _root(parent, parent[node])
+    return parent[:count]
