@@ -13,7 +13,7 @@ from scipy import ndimage
 
 import vidstate as vs
 from experiments.masked_clips import Clip, clips
-from vidstate.video.masks.warping import warp
+from vidstate.video.spacetime.warping import warp
 from vidstate.video.tracks.flow import flow_steps
 
 

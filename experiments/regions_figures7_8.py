@@ -11,7 +11,7 @@ import numpy as np
 import vidstate as vs
 from experiments.masked_clips import Clip
 from vidstate.reports.page import colour, figure
-from vidstate.video.spacetime.region_views import overlay
+from vidstate.video.masks.overlays import overlay
 from vidstate.video.tracks.flow import flow_steps
 from vidstate.video.tracks.tracking import follow
 

@@ -2,8 +2,8 @@ from .counts import Counts as Counts
 from .depth.layering import Layers as Layers
 from .depth.layering import layers as layers
 from .events.front_end import FrontEnd as FrontEnd
-from .masks.propagation import Propagation as Propagation
 from .masks.propagation import propagate as propagate
+from .masks.result import Propagation as Propagation
 from .recordings.pipeline import Activity as Activity
 from .recordings.pipeline import activity as activity
 from .recordings.recording import Recording as Recording
@@ -14,7 +14,7 @@ from .segmenting.segmentation import segments as segments
 from .segmenting.segmenter import Segmenter as Segmenter
 from .segmenting.segmenter import learn_segmenter as learn_segmenter
 from .spacetime.region_pipeline import regions as regions
-from .spacetime.stitching import Regions as Regions
+from .spacetime.result import Regions as Regions
 from .synthetic.demonstration import demo as demo
 from .synthetic.passing_scene import PassingScene as PassingScene
 from .synthetic.rendering import render as render

@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 
 from tests.video.discs import discs, saved
 from vidstate.cli import app
-from vidstate.video.masks.files import palette_png, read_mask, run_lengths
+from vidstate.video.masks.coco import run_lengths
+from vidstate.video.masks.files import palette_png, read_mask
 from vidstate.video.media.frames import Video, open_video
 from vidstate.video.scoring.mask_scores import jaccard
 

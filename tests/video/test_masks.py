@@ -7,7 +7,8 @@ from PIL import Image
 
 import vidstate as vs
 from tests.video.discs import discs
-from vidstate.video.masks.files import PALETTE, palette_png, read_mask, run_lengths
+from vidstate.video.masks.coco import run_lengths
+from vidstate.video.masks.files import PALETTE, palette_png, read_mask
 from vidstate.video.scoring.mask_scores import boundary_f
 
 MASK = discs(1)[1][0]
@@ -67,6 +68,14 @@ def test_what_is_no_mask_is_refused(tmp_path):
     for name, cause in {"photo": "flat colour", "text": "not an image", "half": "truncated", "no": "No such"}.items():
         with pytest.raises(ValueError, match=f"{name}.png.*{cause}"):
             read_mask(tmp_path / f"{name}.png")
+
+
+def test_a_palette_that_puts_the_object_first_is_refused_not_inverted(tmp_path):
+    image = Image.fromarray((MASK == 0).astype(np.uint8))
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    image.save(tmp_path / "reordered.png")
+    with pytest.raises(ValueError, match=r"reordered\.png.*index 0.*save it as RGB"):
+        read_mask(tmp_path / "reordered.png")
 
 
 def test_boundary_f_allows_a_small_shift_and_counts_a_missing_outline():

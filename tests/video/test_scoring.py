@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 import vidstate as vs
 from vidstate.cli import app
+from vidstate.video.masks.files import palette_png
+from vidstate.video.scoring.kinds import kind_of
 
 
 def table(starts, end=100, **columns):
@@ -66,3 +68,21 @@ def test_bad_results(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(ValueError, match=cause):
         vs.video.score(tmp_path / name, table([0, 5]))
+
+
+def test_a_folder_with_two_kinds_of_result_is_not_guessed_at(tmp_path):
+    (tmp_path / "masks").mkdir()
+    (tmp_path / "masks/00000.png").touch()
+    assert kind_of(tmp_path) == "masks"
+    (tmp_path / "regions.npz").touch()
+    with pytest.raises(ValueError, match=r"name the one to score: .*regions\.npz or .*masks"):
+        kind_of(tmp_path)
+    assert [kind_of(tmp_path / name) for name in ("regions.npz", "masks")] == ["regions", "masks"]
+
+
+def test_masks_of_only_some_frames_are_not_taken_for_consecutive_ones(tmp_path):
+    points = pd.DataFrame({"track": 0, "frame": range(3), "x": 0.0, "y": 0.0, "layer": 0})
+    for frame in (0, 2):
+        (tmp_path / f"{frame}.png").write_bytes(palette_png(np.zeros((2, 2), np.uint8)))
+    with pytest.raises(ValueError, match="have gaps"):
+        vs.video.score(points, tmp_path, kind="layers")

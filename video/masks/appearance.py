@@ -98,4 +98,4 @@ def _distance(samples: np.ndarray, points: np.ndarray) -> np.ndarray:
     if not len(samples):
         return np.full(len(points), UNSEEN)
     tree = KDTree(samples, leafsize=24, balanced_tree=False, compact_nodes=False)
-    return tree.query(points, range(1, min(NEIGHBOURS, len(samples)) + 1), eps=SLACK)[0].mean(axis=1)
+    return tree.query(points, range(1, min(NEIGHBOURS, len(samples)) + 1), eps=SLACK, workers=-1)[0].mean(axis=1)

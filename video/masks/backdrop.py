@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vidstate.video.masks.appearance import distance_to
-from vidstate.video.masks.warping import warp
+from vidstate.video.spacetime.warping import warp
 
 BLUR = 1.0  # pixels, against errors of alignment
 GIVEN_MARGIN, MARGIN = 3, 8  # pixels from a given mask and from a carried one, beyond which the view is clear

@@ -8,8 +8,8 @@ import numpy as np
 from vidstate.video.masks.appearance import Appearance, centre, describe, distance_to
 from vidstate.video.masks.backdrop import Backdrop
 from vidstate.video.masks.pixel_mrf import decide
-from vidstate.video.masks.warping import camera_flow, round_trip_error, sharpened, speed, warp
-from vidstate.video.tracks.flow import Step
+from vidstate.video.spacetime.warping import camera_flow, round_trip_error, speed, warp
+from vidstate.video.tracks.flow import SMALLEST_SIDE, Step
 
 BAND = 20  # pixels from where an object is expected, within which it is looked for
 CLEAR = 5  # pixels from there, beyond which the flow is the background's
@@ -75,7 +75,7 @@ class Carrier:
 
     def advance(self, step: Step, votes: Evidence) -> np.ndarray:
         """The next frame's belief. `votes` are further evidence, each (height, width, labels)."""
-        step = sharpened(step, _box(distance_to(warp(self.belief[..., 0], step.backward) < 0.5) < BAND))
+        step = _sharpened(step, _box(distance_to(warp(self.belief[..., 0], step.backward) < 0.5) < BAND))
         carried = np.dstack([warp(plane, step.backward) for plane in np.moveaxis(self.belief, 2, 0)])
         looks, self.belief = describe(step.after), np.zeros_like(carried)
         trust = np.exp(-(round_trip_error(step) ** 2) / 2)
@@ -120,6 +120,18 @@ class Carrier:
             }
             scores[near, label] = PRIOR + sum(weight * evidence[name] for name, weight in WEIGHTS.items())
         return scores
+
+
+def _sharpened(step: Step, box: tuple[slice, slice]) -> Step:
+    """The step with its backward flow found again within a box, at the full resolution that thin parts need."""
+    if min(step.after[box].shape[:2]) < SMALLEST_SIDE:
+        return step
+    before, after = (cv2.cvtColor(image[box], cv2.COLOR_RGB2GRAY) for image in (step.before, step.after))
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    search.setFinestScale(0)
+    backward = step.backward.copy()
+    backward[box] = search.calc(after, before, step.backward[box].copy())
+    return step._replace(backward=backward)
 
 
 def _body(area: np.ndarray) -> np.ndarray:

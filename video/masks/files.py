@@ -1,4 +1,4 @@
-"""Masks as files: images in the forms that people save them, DAVIS's palette PNGs, and COCO's run lengths."""
+"""Masks as files: read in the forms that people save them, and written as DAVIS's palette PNGs."""
 
 import io
 import os
@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from vidstate.video.media.frames import image_files
 
 MOST_IDS = 256  # a palette's entries
+HALF_OPAQUE = 127
 MOST_THIN = 8  # more shades than this that fill no 3 x 3 block are a soft edge, not objects
 LEAST_FLAT = 0.3  # an image with a smaller share of its pixels in such blocks is a picture, not a mask
 
@@ -25,6 +26,8 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     try:
         with Image.open(path) as stored:
             image = ImageOps.exif_transpose(stored)
+            if image.mode == "P":
+                _check_background(image)
             return as_mask(np.asarray(image)) if image.mode in ("P", "I", "I;16") else _painted_ids(image)
     except (Image.UnidentifiedImageError, Image.DecompressionBombError, SyntaxError) as error:
         raise ValueError(f"{path} is not an image that can be read as a mask") from error
@@ -51,6 +54,10 @@ def mask_files(folder: Path) -> dict[int, Path]:
     return dict(enumerate(files))
 
 
+def mask_name(frame: int) -> str:
+    return f"{frame:05d}.png"
+
+
 def palette_png(mask: np.ndarray) -> bytes:
     image, content = Image.fromarray(mask), io.BytesIO()
     image.putpalette(PALETTE.tobytes())
@@ -58,25 +65,18 @@ def palette_png(mask: np.ndarray) -> bytes:
     return content.getvalue()
 
 
-def run_lengths(area: np.ndarray) -> dict[str, Any]:
-    """A boolean area as COCO's compressed RLE: runs down the columns, each after the third less the one two before."""
-    changes = np.flatnonzero(np.diff(area.ravel(order="F"), prepend=False))
-    runs = np.diff(changes, prepend=0, append=area.size)
-    runs[3:] = runs[3:] - runs[1:-2]
-    return {"size": list(area.shape), "counts": "".join(map(_spelt, runs.tolist()))}
-
-
-def _spelt(number: int) -> str:
-    """Five bits to a character from "0", lowest first, with a sixth that says more follow."""
-    bits, rest = number & 0x1F, number >> 5
-    is_last = rest == (-1 if bits & 0x10 else 0)
-    return chr(ord("0") + bits) if is_last else chr(ord("0") + 0x20 + bits) + _spelt(rest)
+def _check_background(image: Image.Image) -> None:
+    """Editors and optimisers reorder a palette, and the indices would then take the background for an object."""
+    pixels, is_first = np.asarray(image.convert("RGBA")), np.asarray(image) == 0
+    is_blank = (pixels[..., 3] <= HALF_OPAQUE) | ~pixels[..., :3].any(axis=2)
+    if is_blank.any() and not is_blank[is_first].all():
+        raise ValueError("its palette's index 0, the background, is not its black or clear part; save it as RGB")
 
 
 def _painted_ids(image: Image.Image) -> np.ndarray:
     """Black and transparent pixels are the background, unless black is the only paint on a transparent sheet."""
     pixels = np.asarray(image.convert("RGBA"))
-    opaque = pixels[..., 3] > 127
+    opaque = pixels[..., 3] > HALF_OPAQUE
     packed = (pixels[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)) * opaque
     if not opaque.all() and not packed.any():
         return opaque.astype(np.uint8)

@@ -1,7 +1,7 @@
 """Layers beside their ground truth: each track's label, or a mask of every frame."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,8 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
-from vidstate.video.depth.layering import Layers
-from vidstate.video.masks.files import read_mask
-from vidstate.video.media.frames import image_files
-from vidstate.video.tables.count_table import is_table
-from vidstate.video.tables.names import name_key
+from vidstate.video.masks.files import mask_files, read_mask
 from vidstate.video.tables.reader import read_table
-from vidstate.video.tables.rows import Rows
 from vidstate.video.tracks.track_files import track_ids
 
 TRACKS_FILE = "tracks.csv"
@@ -24,29 +19,31 @@ FOUND = 0.5  # the IoU from which a layer counts as found, and so can be in the 
 SCORED_PIXELS = 20_000  # in a frame, about: a larger mask is read on a grid
 
 
-def holds_layers(result: Path) -> bool:
-    """Whether a path is what `vidstate layers` writes: its folder, or its table under any name."""
-    if result.is_dir():
-        return (result / TRACKS_FILE).is_file() and not (result / "segments.csv").exists()
-    return is_table(result) and "layer" in map(name_key, Rows(result).columns)
-
-
 def score_layers(result: Any, truth: Any) -> dict[str, float]:
     """`truth` is a table `track,label`; or masks, as an array or a folder of images, in which a higher id is nearer."""
     points = _points(result)
     if isinstance(truth, str | os.PathLike):
-        truth = map(read_mask, image_files(Path(truth))) if Path(truth).is_dir() else _read_labels(truth)
+        truth = _read_masks(Path(truth), points["frame"].nunique()) if Path(truth).is_dir() else _read_labels(truth)
     return _against_labels(points, truth) if isinstance(truth, pd.DataFrame) else _against_masks(points, truth)
 
 
 def _points(result: Any) -> pd.DataFrame:
-    if isinstance(result, Layers):
-        return result.table()
+    """From a table, `Layers`, or what `vidstate layers` wrote."""
     if isinstance(result, pd.DataFrame):
         return result
+    if not isinstance(result, str | os.PathLike):
+        return result.table()
     table = read_table(Path(result) / TRACKS_FILE if Path(result).is_dir() else result)
     whole = {name: table.integers(name) for name in ("frame", "layer")}
     return pd.DataFrame({"track": track_ids(table), **whole, **{name: table.numbers(name, False) for name in "xy"}})
+
+
+def _read_masks(folder: Path, frames: int) -> Iterator[np.ndarray]:
+    """In the order of their names. A few whose numbers leap are of chosen frames, and would meet the wrong tracks."""
+    files = mask_files(folder)
+    if len(files) < frames and max(files) - min(files) >= len(files):
+        raise ValueError(f"layers need a true mask for each frame, and the numbers in {folder} have gaps")
+    return map(read_mask, files.values())
 
 
 def _read_labels(path: str | os.PathLike[str]) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,24 +10,16 @@ import cv2
 import numpy as np
 
 from vidstate.video.masks.files import as_mask, mask_files, read_mask
-from vidstate.video.masks.propagation import Propagation
-from vidstate.video.spacetime.stitching import Regions
+from vidstate.video.masks.result import MASKS_FOLDER, Propagation
+from vidstate.video.spacetime.result import Regions, read_regions
 
-REGIONS_FILE, MASKS_FOLDER = "regions.npz", "masks"
 LENIENCY = 1.25  # a level with more than this many times the regions asked for is marked down in proportion
 BOUNDARY_TOLERANCE = 0.008  # of the picture's diagonal
 
 
-def kind_of(result: Path) -> str | None:
-    """The kind of score, if a path is what `vidstate regions` or `vidstate propagate` writes."""
-    if result.suffix.lower() == ".npz" or (result / REGIONS_FILE).is_file():
-        return "regions"
-    return "masks" if (result / MASKS_FOLDER).is_dir() or any(result.glob("[0-9]*.png")) else None
-
-
 def score_regions(result: Any, truth: Any, count: float = 30, frames: Sequence[int] = (20, 40)) -> dict[str, float]:
     """At the level with about `count` regions, J of those mostly inside frame 0's objects: there, and in `frames`."""
-    found, masks = result if isinstance(result, Regions) else _read_regions(Path(result)), _by_frame(truth)
+    found, masks = result if isinstance(result, Regions) else read_regions(Path(result)), _by_frame(truth)
     for frame in (0, *frames):
         if frame >= len(found.labels) or frame not in masks:
             raise ValueError(
@@ -85,14 +76,6 @@ def _outline(area: np.ndarray) -> np.ndarray:
     """The pixels that differ from the next one to the right, below, or both."""
     padded = np.pad(area, (0, 1), mode="edge")
     return (area != padded[:-1, 1:]) | (area != padded[1:, :-1]) | (area != padded[1:, 1:])
-
-
-def _read_regions(path: Path) -> Regions:
-    try:
-        with np.load(path / REGIONS_FILE if path.is_dir() else path) as stored:
-            return Regions(stored["labels"], stored["levels"])
-    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} is damaged, or is not a result of `vidstate regions`") from error
 
 
 def _by_frame(masks: Any) -> Mapping[int, Any]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from vidstate.video.tables.reader import read_table
 
+SEGMENTS_FILE = "segments.csv"
 MESSAGE_SUFFIXES = (".jsonl", ".ndjson")
 OUT_OF_ORDER = "is not later than the start before it"
 
@@ -20,7 +21,7 @@ Segments: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Iterable[Mapping[s
 def read_segments(source: Segments) -> pd.DataFrame:
     """A table with `start` rising, and whichever of `end`, `active`, `state`, `label` and `reported` are known."""
     if isinstance(source, str | os.PathLike):
-        path = Path(source) / "segments.csv" if Path(source).is_dir() else Path(source)
+        path = Path(source) / SEGMENTS_FILE if Path(source).is_dir() else Path(source)
         return _from_messages(_messages(path)) if path.suffix.lower() in MESSAGE_SUFFIXES else _from_file(path)
     table = source if isinstance(source, pd.DataFrame) else _from_messages(source)
     if "start" not in table or table.empty or not table.start.is_monotonic_increasing:

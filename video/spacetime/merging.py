@@ -127,7 +127,7 @@ def _hopeful(regions: np.ndarray, ends: np.ndarray, weight: float, scale: float,
 
 
 @numba.njit(cache=True)
-def _copy_apart(ends: np.ndarray, target: np.ndarray) -> int:
+def _copy_apart(ends: np.ndarray, target: np.ndarray) -> np.int64:
     """Copy the edges whose ends differ to the start of `target`, and count them."""
     count = np.uint64(0)
     for edge in range(len(ends)):

@@ -8,9 +8,9 @@ import numba
 import numpy as np
 from scipy import ndimage, sparse
 
-from vidstate.video.masks.warping import camera_flow, speed, warp
 from vidstate.video.spacetime.recipe import Recipe
 from vidstate.video.spacetime.voxel_graph import lab
+from vidstate.video.spacetime.warping import camera_flow, speed, warp
 from vidstate.video.spacetime.windows import Window
 
 LIGHTNESS_BINS, CHROMA_BINS = 8, 7  # the histogram of colour is joint over L, a and b

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import get_args
 
-from vidstate.video.depth.layering import Method
 from vidstate.video.media.frames import Video, fit_size, open_video
 from vidstate.video.media.spool import check_room
-from vidstate.video.spacetime.recipe import Recipe
-from vidstate.video.spacetime.stitching import Regions, stitch
+from vidstate.video.spacetime.recipe import Grouping, Recipe
+from vidstate.video.spacetime.result import Regions
+from vidstate.video.spacetime.stitching import stitch
 from vidstate.video.spacetime.windows import Window, windows
 from vidstate.video.tracks.tracking import WORKING_PIXELS
 
@@ -22,7 +21,7 @@ def regions(
     tracks: bool = True,
     constraint: bool | None = None,
     paper: bool = False,
-    grouping: Method = "mrf",
+    grouping: Grouping = "mrf",
     frames: int | None = None,
     fps: float | None = None,
     progress: Callable[[float], None] | None = None,
@@ -35,13 +34,11 @@ def regions(
     """
     if frames is not None and frames < 1:
         raise ValueError(f"frames must be 1 or more, not {frames}")
-    if grouping not in get_args(Method):
-        raise ValueError(f"the grouping must be one of {', '.join(get_args(Method))}, not {grouping!r}")
+    recipe = Recipe(tracks, paper if constraint is None else constraint, paper, grouping)
     clip = open_video(video, fps)
     size, expected = fit_size(clip.size, WORKING_PIXELS), stated_frames(clip, frames)
     check_room(expected, size[0] * size[1] * LABEL_BYTES, "take fewer with --frames")
     images = (frame.image for frame in islice(clip.frames(size), frames))
-    recipe = Recipe(tracks, paper if constraint is None else constraint, paper, grouping)
     return stitch(_reporting(windows(images), expected, progress), recipe)
 
 

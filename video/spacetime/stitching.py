@@ -1,9 +1,7 @@
 """Windows joined into one hierarchy. A region that reaches a window's first frame keeps its name at every level."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from vidstate.video.media.spool import Spool
@@ -11,37 +9,9 @@ from vidstate.video.spacetime.hierarchy import LEVELS, coarser_levels
 from vidstate.video.spacetime.merging import FREE
 from vidstate.video.spacetime.recipe import Recipe
 from vidstate.video.spacetime.region_graph import region_graph
+from vidstate.video.spacetime.result import Regions
 from vidstate.video.spacetime.voxel_graph import NO_NAMES, finest_regions
 from vidstate.video.spacetime.windows import Window
-
-
-@dataclass(frozen=True)
-class Regions:
-    """A hierarchy of space-time regions. `levels[k][labels]` is the clip at level k, and 0 is the finest."""
-
-    labels: np.ndarray  # (frames, height, width), at the working size; it is mapped from a temporary file
-    levels: np.ndarray  # (levels, finest regions)
-    cuts: tuple[int, ...] = ()  # the frames that begin a new shot
-
-    def counts(self, frame: int = 0) -> np.ndarray:
-        """How many regions each level has in a frame."""
-        return np.array([len(np.unique(level)) for level in self.levels[:, np.unique(self.labels[frame])]])
-
-    def level_with(self, count: float, frame: int = 0) -> int:
-        """The level whose number of regions in a frame is nearest to `count`, by ratio."""
-        return int(np.abs(np.log(self.counts(frame) / count)).argmin())
-
-    def at(self, frame: int, shape: tuple[int, ...]) -> np.ndarray:
-        """One frame's finest regions, enlarged to a height and width."""
-        return cv2.resize(self.labels[frame].astype(np.int32), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-
-    def select(self, mask: np.ndarray, level: int, frame: int = 0) -> np.ndarray:
-        """The paper's rule. For each finest region: the id in `mask` that covers most of its region there, or 0."""
-        region, chosen = self.levels[level][self.at(frame, mask.shape)], np.zeros(self.levels.shape[1], mask.dtype)
-        area = np.bincount(region.ravel(), minlength=len(chosen))
-        for name in np.unique(mask[mask > 0]):
-            chosen[np.bincount(region[mask == name], minlength=len(chosen)) > area / 2] = name
-        return chosen[self.levels[level]]
 
 
 def stitch(windows: Iterable[Window], recipe: Recipe) -> Regions:
@@ -55,18 +25,13 @@ def stitch(windows: Iterable[Window], recipe: Recipe) -> Regions:
         elif not window.continues:
             cuts.append(window.start)
         labels, table = _segment(window, recipe, handed_on if window.continues else NO_NAMES, table)
-        is_new = table[0] < 0
-        is_new &= np.bincount(labels[: window.settled].ravel(), minlength=len(is_new)) > 0
-        for level, names in enumerate(table):
-            unnamed = is_new & (names < 0)
-            fresh, number = np.unique(names[unnamed], return_inverse=True)
-            names[unnamed], used[level] = used[level] + number, used[level] + len(fresh)
-        tables.append(table[:, is_new][:, np.argsort(table[0, is_new])])
+        tables.append(_name_new(table, labels[: window.settled], used))
         for frame in labels[window.continues : window.settled]:
             spool.append(table[0][frame])
         handed_on = labels[window.settled - 1].flatten()
     assert spool is not None
-    return Regions(spool.array(), np.hstack([part[np.diff(used, prepend=0) != 0] for part in tables]), tuple(cuts))
+    merges_something = np.diff(used, prepend=0) != 0
+    return Regions(spool.array(), np.hstack([part[merges_something] for part in tables]), tuple(cuts))
 
 
 def _segment(
@@ -86,3 +51,14 @@ def _segment(
     for region, _, name in coarser_levels(graph, finest.layer, inherited[1:], len(labels), recipe.paper):
         table.append(np.where(name[region] != FREE, name[region], ~region))
     return labels, np.array(table, np.int32)
+
+
+def _name_new(table: np.ndarray, settled: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Name in `table` the new regions of the `settled` frames, counting on from `used`, and return their columns."""
+    is_new = (table[0] < 0) & (np.bincount(settled.ravel(), minlength=table.shape[1]) > 0)
+    for level, names in enumerate(table):
+        unnamed = is_new & (names < 0)
+        fresh, number = np.unique(names[unnamed], return_inverse=True)
+        names[unnamed] = used[level] + number
+        used[level] += len(fresh)
+    return table[:, is_new][:, np.argsort(table[0, is_new])]

@@ -8,7 +8,7 @@ from itertools import chain
 import cv2
 import numpy as np
 
-from vidstate.video.masks.warping import round_trip_error, warp
+from vidstate.video.spacetime.warping import round_trip_error, warp
 from vidstate.video.tracks.flow import Step, flow_steps
 from vidstate.video.tracks.point_tracks import Tracks
 from vidstate.video.tracks.tracking import follow

@@ -24,8 +24,8 @@ def propagate(
     """Carry the masks of objects from one frame, or several, to every frame."""
     from vidstate.mask_files import check_inputs_survive, write_propagation
     from vidstate.reports.wording import counted
+    from vidstate.video.masks.result import MASKS_FOLDER
     from vidstate.video.media.frames import open_video
-    from vidstate.video.scoring.mask_scores import MASKS_FOLDER
 
     (first_frame, first_mask), *corrections = _paired(frame or [0], mask)
     check_inputs_survive([video, *mask], output)

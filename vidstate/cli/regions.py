@@ -23,12 +23,10 @@ def regions(
     fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
 ) -> None:
     """Cut a video into regions that follow objects through time, at levels from fine to coarse."""
-    import numpy as np
-
     from vidstate.reports.regions import regions_report
     from vidstate.reports.wording import counted
     from vidstate.video.media.frames import open_video
-    from vidstate.video.scoring.mask_scores import REGIONS_FILE
+    from vidstate.video.spacetime.result import REGIONS_FILE, write_regions
 
     prepare_folder(output)
     with progress() as bar:
@@ -43,8 +41,8 @@ def regions(
             fps=fps,
             progress=lambda share: bar.update(task, completed=share),
         )
-        with replacing(output / REGIONS_FILE) as scratch, scratch.open("wb") as file:
-            np.savez_compressed(file, labels=result.labels, levels=result.levels)
+        with replacing(output / REGIONS_FILE) as scratch:
+            write_regions(result, scratch)
         write_text(output / "report.html", regions_report(result, open_video(video, fps)))
     sizes = f"{counted(len(result.labels), 'frame')} in {counted(len(result.cuts) + 1, 'shot')}"
     say(f"{sizes}: {counted(len(result.levels), 'level')}, the finest with {counted(len(result.levels[0]), 'region')}.")

@@ -1,7 +1,7 @@
 """`vidstate score`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -25,24 +25,19 @@ def score(
     """Compare results with ground truth, and print a table."""
     import pandas as pd
 
-    from vidstate.video.scoring import kinds as scoring
+    from vidstate.video.scoring import kinds
 
     if len(files) % 2:
         raise ValueError(f"results and truths come in pairs, and {files[-1]} has no truth after it")
-    options: dict[str, Any] = {"tolerance": tolerance, "least_gap": least_gap, "margin": margin}
-    pairs = zip(files[::2], files[1::2], strict=True)
-    table = pd.concat([scoring.score(result, truth, **_arguments(result, options)) for result, truth in pairs])
+    options = {"segments": {"tolerance": tolerance, "least_gap": least_gap, "margin": margin}}
+    rows = []
+    for result, truth in zip(files[::2], files[1::2], strict=True):
+        kind = kinds.kind_of(result)
+        rows.append(kinds.score(result, truth, kind=kind, **options.get(kind, {})))
+    table = pd.concat(rows)
     names = [plain(str(result)) for result in files[::2]]
     if len(table) > 1:
         overall = table.agg({column: "sum" if column in COUNTS else "mean" for column in table})
         table, names = pd.concat([table, overall.to_frame().T]).astype(table.dtypes), [*names, "all"]
     table.insert(0, "result", names)
     print(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
-
-
-def _arguments(result: Path, segment_options: dict[str, Any]) -> dict[str, Any]:
-    from vidstate.video.scoring.layer_scores import holds_layers
-    from vidstate.video.scoring.mask_scores import kind_of
-
-    kind = kind_of(result) or ("layers" if holds_layers(result) else None)
-    return {"kind": kind} if kind else segment_options

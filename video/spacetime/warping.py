@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from vidstate.video.tracks.flow import SMALLEST_SIDE, Step
+from vidstate.video.tracks.flow import Step
 
 CAMERA_SPACING = 8  # pixels between the samples of flow that a homography is fitted to
 CAMERA_TOLERANCE = 1.0  # pixels
@@ -44,15 +44,3 @@ def camera_flow(flow: np.ndarray, background: np.ndarray | None = None) -> np.nd
         return np.zeros_like(flow)
     homography, _ = cv2.findHomography(grid[sampled], grid[sampled] + flow[sampled], cv2.RANSAC, CAMERA_TOLERANCE)
     return np.zeros_like(flow) if homography is None else cv2.perspectiveTransform(grid, homography) - grid
-
-
-def sharpened(step: Step, box: tuple[slice, slice]) -> Step:
-    """The step with its backward flow found again within a box, at the full resolution that thin parts need."""
-    if min(step.after[box].shape[:2]) < SMALLEST_SIDE:
-        return step
-    before, after = (cv2.cvtColor(image[box], cv2.COLOR_RGB2GRAY) for image in (step.before, step.after))
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    search.setFinestScale(0)
-    backward = step.backward.copy()
-    backward[box] = search.calc(after, before, step.backward[box].copy())
-    return step._replace(backward=backward)
