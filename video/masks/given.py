@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vidstate.video.masks.files import as_mask, read_mask
-from vidstate.video.media.frames import Size
+from vidstate.video.media.scaling import Size
 
 
 def read_given(mask: Any, frame: int, corrections: Mapping[int, Any], size: Size) -> dict[int, np.ndarray]:

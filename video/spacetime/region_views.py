@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vidstate.video.media.encoding import jpeg
-from vidstate.video.media.frames import Frame, Outcome, Size, Video, fit_size
+from vidstate.video.media.frames import Frame, Outcome, Video, fit_size
+from vidstate.video.media.scaling import Size
 from vidstate.video.spacetime.result import Regions
 
 VIEW_PIXELS = 640 * 360
