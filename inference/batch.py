@@ -1,5 +1,6 @@
 """Data as the kernels see it: sequences end to end, padded to one of a few lengths so that compilations are shared."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 from jax import Array
 
 from vidstate.inference.data import Data
+from vidstate.inference.devices import TILE
 from vidstate.models.parameters import is_traced
-from vidstate.models.rows import Gaps, Given, Rows
+from vidstate.models.rows import PIECE, Gaps, Given, Rows, piece_of
 
 SHORTEST = 128
 COARSE_UP_TO = 2048  # rows are cheaper than a compilation up to here, so lengths just double
@@ -19,6 +21,7 @@ COARSE_UP_TO = 2048  # rows are cheaper than a compilation up to here, so length
 class Batch(eqx.Module):
     rows: Rows
     live: Array  # false on padding, each row of which is an empty sequence
+    seen: Array  # true where any cell is observed
     ends: Array  # true on the last row of each real sequence
     labels: Array | None
 
@@ -30,11 +33,18 @@ class Batch(eqx.Module):
     def inputs(self) -> Array:
         return self.rows.given.inputs
 
+    def with_rows(self, rows: Rows) -> "Batch":
+        return dataclasses.replace(self, rows=rows)
+
+    def piece(self, first: Array, length: int) -> "Batch":
+        flags = piece_of((self.live, self.seen, self.ends, self.labels), first, length)
+        return Batch(self.rows.piece(first, length), *flags)
+
 
 def bucket(length: int) -> int:
     """The padded length: beyond short data, at most an eighth more."""
     power = 1 << (max(length, SHORTEST) - 1).bit_length()
-    step = power if length <= COARSE_UP_TO else power // 16
+    step = power if length <= COARSE_UP_TO else min(max(power // 32, TILE), PIECE)
     return -(-length // step) * step
 
 
@@ -47,10 +57,9 @@ def pack(data: Data, lags: int) -> Batch:
 def pack_alike(datasets: Sequence[Data], lags: int) -> list[Batch]:
     """Batches of one shape, which can be stacked."""
     length = bucket(max(len(data.x) for data in datasets))
-    observed = [_padded(~np.isnan(data.x), length, False) for data in datasets]
-    if all((seen.all(1) == seen.any(1)).all() for seen in observed):
+    if not any(data.has_partial_rows for data in datasets):
         return [_packed(data, lags, length, None) for data in datasets]
-    gaps = [_patterns(seen) for seen in observed]
+    gaps = [_patterns(_padded(~np.isnan(data.x), length, False)) for data in datasets]
     count = 1 << (max(len(patterns) for patterns, _ in gaps) - 1).bit_length()
     return [
         _packed(data, lags, length, Gaps(_padded(patterns, count, False), index))
@@ -70,12 +79,13 @@ def _packed(data: Data, lags: int, length: int, gaps: Gaps | None) -> Batch:
     back = np.arange(1, lags + 1)
     previous = xp.where((time[:, None] >= back)[..., None], x[np.maximum(np.arange(length)[:, None] - back, 0)], np.nan)
     # Padding repeats real inputs: zeros could lie so far from them that densities overflow.
-    inputs = data.inputs[np.minimum(np.arange(length), len(data.x) - 1)]
+    inputs = _padded(data.inputs, length, data.inputs[-1])
     ends: Any = np.zeros(length, bool)
     ends[np.cumsum(data.lengths) - 1] = True
     return Batch(
         Rows(x, Given(time.astype(float), previous, inputs), gaps),
         live=_padded(np.ones(len(data.x), bool), length, False),
+        seen=_padded(data.seen, length, False),
         ends=ends,
         labels=None if data.labels is None else _padded(data.labels, length, -1),
     )

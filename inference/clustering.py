@@ -1,15 +1,16 @@
 """First guesses at which rows share a state. Restarts take turns among views of the data that suit different models."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from vidstate.inference.data import Data
+from vidstate.inference.k_means import View, k_means
 
-SAMPLE = 2048  # rows on which k-means is trained
-LLOYD_STEPS = 10
+WHITENING_SAMPLE = 2**16  # rows
 MAX_WHITENED_COLUMNS = 512
 
 
@@ -34,25 +35,43 @@ class Guesser:
         return recipes[restart // (2 if one_way else 1) % len(recipes)]()
 
     @cached_property
-    def _standard(self) -> np.ndarray:
-        return _standardised(self.data.x)
+    def _standard(self) -> View:
+        x, units = self.data.x, _Units.of(self.data.x.T)
+        return View(lambda rows: units.standardised(x[rows]), len(x))
 
     @cached_property
-    def _whitened(self) -> np.ndarray:
+    def _whitened(self) -> View:
         """Decorrelated, which separates clusters that lie side by side along a long axis."""
-        if self._standard.shape[1] > MAX_WHITENED_COLUMNS:
+        points, count = self._standard
+        if self.data.x.shape[1] > MAX_WHITENED_COLUMNS:
             return self._standard
-        filled = np.nan_to_num(self._standard)
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(filled.T, bias=True)))
+        sample = np.nan_to_num(points(np.arange(0, count, -(-count // WHITENING_SAMPLE))))
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.T, bias=True)))
         kept = variances >= 1e-9 * variances[-1]
-        return filled @ (axes[:, kept] / np.sqrt(variances[kept] + 1e-300))
+        whitening = axes[:, kept] / np.sqrt(variances[kept] + 1e-300)
+        return View(lambda rows: np.nan_to_num(points(rows)) @ whitening, count)
+
+    @cached_property
+    def _in_context(self) -> View:
+        """Each row, its change from the one before, and its inputs."""
+        x, inputs = self.data.x, self.data.inputs
+        units = _Units.of(itertools.chain(x.T, (np.diff(column, prepend=column[0]) for column in x.T), inputs.T))
+        return View(
+            lambda rows: units.standardised(np.hstack([x[rows], x[rows] - x[np.maximum(rows - 1, 0)], inputs[rows]])),
+            len(x),
+        )
 
     def _by_neighbourhood(self, order: int, rng: np.random.Generator, width: int) -> np.ndarray:
         """Cluster what kinds of row occur near each row, which tells apart states with the same mean."""
-        changes = np.diff(self._standard, axis=0, prepend=self._standard[:1])
-        view = np.hstack([self._standard, _standardised(changes), _standardised(self.data.inputs)])
-        kinds = np.eye(2 * order + 2, dtype=np.float32)[k_means(view, 2 * order + 2, rng, steps=3)]
-        return k_means(np.sqrt(abs(uniform_filter1d(kinds, width, axis=0))), order, rng)
+        count = 2 * order + 2
+        kinds = k_means(self._in_context, count, rng, steps=3)
+        around = np.lib.stride_tricks.sliding_window_view(np.pad(kinds, width // 2, "symmetric"), width)
+
+        def shares(rows: np.ndarray) -> np.ndarray:
+            cells = around[rows] + count * np.arange(len(rows))[:, None]
+            return np.sqrt(np.bincount(cells.ravel(), minlength=count * len(rows)).reshape(-1, count) / width)
+
+        return k_means(View(shares, len(kinds)), order, rng)
 
     def _in_runs(self, order: int, rng: np.random.Generator) -> np.ndarray:
         """Random stretches, a few for each state."""
@@ -67,67 +86,29 @@ class Guesser:
 
     def _by_distance(self, order: int) -> np.ndarray:
         """Shells around the centre, for states that differ in spread."""
-        return _in_equal_parts(np.nansum(self._standard**2, axis=1), order)
+        return _in_equal_parts(self._standard.each(lambda points: np.nansum(points**2, axis=1)), order)
 
     def _by_quantile(self, order: int, rng: np.random.Generator) -> np.ndarray:
-        return _in_equal_parts(np.nan_to_num(self._standard) @ rng.normal(size=self._standard.shape[1]), order)
+        direction = rng.normal(size=self.data.x.shape[1])
+        return _in_equal_parts(self._standard.each(lambda points: np.nan_to_num(points) @ direction), order)
 
 
-def k_means(
-    points: np.ndarray, count: int, rng: np.random.Generator, steps: int = LLOYD_STEPS, attempts: int = 1
-) -> np.ndarray:
-    """Labels from the best of some greedy k-means++ starts. Missing cells are left out of distances."""
-    size = max(SAMPLE, 4 * count)
-    sample = points[rng.choice(len(points), size, replace=False)] if len(points) > size else points
-    complete = ~np.isnan(sample).any(1)
-    sample = sample[complete] if 2 * complete.sum() > len(sample) else np.nan_to_num(sample)
-    centres = min(
-        (_lloyd(sample, _spread_out(sample, count, rng), steps) for _ in range(attempts)),
-        key=lambda centres: ((sample - centres[_nearest(sample, centres)]) ** 2).sum(),
-    )
-    return _nearest(points, centres)
+class _Units(NamedTuple):
+    centre: np.ndarray
+    scale: np.ndarray
 
+    @staticmethod
+    def of(columns: Iterable[np.ndarray]) -> "_Units":
+        """From each column's middle 90%, so that an outlier does not squash the rest."""
+        found = []
+        for column in columns:
+            seen = np.sort(column[~np.isnan(column)])
+            low, centre, high = seen[(np.array([0.05, 0.5, 0.95]) * len(seen)).astype(int)] if len(seen) else (0, 0, 1)
+            found.append((centre, (high - low) / 3 or seen.std() or 1))
+        return _Units(*np.reshape(found, (-1, 2)).T)
 
-def _spread_out(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    centres = [sample[rng.integers(len(sample))]]
-    squares = np.einsum("ij,ij->i", sample, sample)
-    nearest = ((sample - centres[0]) ** 2).sum(1)
-    for _ in range(count - 1):
-        cumulative = np.cumsum(nearest + 1e-300)
-        picks = np.searchsorted(cumulative, rng.random(3 + int(np.log(count))) * cumulative[-1])
-        distances = np.clip(squares[picks, None] + squares - 2 * sample[picks] @ sample.T, 0, nearest)
-        best = distances.sum(1).argmin()
-        centres.append(sample[picks[best]])
-        nearest = distances[best]
-    return np.array(centres)
-
-
-def _lloyd(sample: np.ndarray, centres: np.ndarray, steps: int) -> np.ndarray:
-    for _ in range(steps):
-        members = (_nearest(sample, centres) == np.arange(len(centres))[:, None]).astype(sample.dtype)
-        sizes = members.sum(1, keepdims=True)
-        moved = np.where(sizes > 0, members @ sample / np.maximum(sizes, 1), centres)
-        if np.array_equal(moved, centres):
-            break
-        centres = moved
-    return centres
-
-
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    missing = np.isnan(points)
-    if missing.any():
-        return (~missing @ centres.T**2 / 2 - np.where(missing, 0, points) @ centres.T).argmin(1)
-    return ((centres**2).sum(1) / 2 - points @ centres.T).argmin(1)
-
-
-def _standardised(x: np.ndarray) -> np.ndarray:
-    """Columns scaled by their middle 90%, so that an outlier does not squash the rest."""
-    standard = np.empty_like(x)
-    for index, column in enumerate(x.T):
-        seen = np.sort(column[~np.isnan(column)])
-        low, centre, high = seen[(np.array([0.05, 0.5, 0.95]) * len(seen)).astype(int)] if len(seen) else (0, 0, 1)
-        standard[:, index] = (column - centre) / ((high - low) / 3 or seen.std() or 1)
-    return standard
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.centre) / self.scale
 
 
 def _in_equal_parts(values: np.ndarray, count: int) -> np.ndarray:

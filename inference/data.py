@@ -31,9 +31,25 @@ class Data:
         return np.arange(len(self.x)) - np.repeat(np.cumsum(self.lengths) - self.lengths, self.lengths)
 
     @cached_property
+    def seen(self) -> Any:
+        """Whether each row has any observed cell."""
+        if is_traced(self.x):
+            return ~jnp.isnan(self.x).all(1)
+        missing = np.isnan(self.x)
+        return ~missing.all(1) if missing.any() else np.ones(len(missing), bool)
+
+    @cached_property
     def n_rows(self) -> int:
-        """The rows with any observed cell."""
-        return int((~np.isnan(self.x)).any(1).sum())
+        return int(np.count_nonzero(self.seen))
+
+    @cached_property
+    def largest(self) -> list[float]:
+        """Of each column, and at least zero."""
+        return [np.fmax.reduce(column, initial=0) for column in self.x.T]
+
+    @property
+    def has_partial_rows(self) -> bool:
+        return int(np.count_nonzero(~np.isnan(self.x))) < self.n_rows * self.x.shape[1]
 
     def unpack(self, values: Any) -> Any:
         """A result with one entry for each row, back in the form that the data came in."""
@@ -59,7 +75,7 @@ class Data:
 def read_data(data: Any, inputs: Any = None, labels: Any = None) -> Data:
     x, lengths, form, names = _joined(data, "data")
     result = Data(x, lengths, form, read_inputs(inputs, lengths, form), _labels(labels, lengths, form), names)
-    if not is_traced(x) and (too_large := abs(x) > LARGEST).any():
+    if not is_traced(x) and (too_large := (x > LARGEST) | (x < -LARGEST)).any():
         row, column = np.argwhere(too_large)[0]
         what = "an infinite value" if np.isinf(x[row, column]) else f"a value above the limit of {LARGEST:g}"
         raise ValueError(f"the data hold {what} at {result.place(row, column)}; NaN marks a missing cell")
@@ -67,7 +83,7 @@ def read_data(data: Any, inputs: Any = None, labels: Any = None) -> Data:
 
 
 def require_observations(data: Data) -> Data:
-    if not is_traced(data.x) and np.isnan(data.x).all():
+    if not is_traced(data.x) and not data.n_rows:
         raise ValueError("the data are all missing")
     return data
 

@@ -1,20 +1,22 @@
-"""The one EM loop. A compiled call advances a whole batch of runs: every restart on every data set."""
+"""The one EM loop. A compiled call advances a batch of runs, each a restart on some data set."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from vidstate.inference.ascent import weighted_sum
 from vidstate.inference.batch import Batch
-from vidstate.inference.forward import with_labels
-from vidstate.inference.forward_backward import smooth
-from vidstate.inference.m_step import Effort, maximise
+from vidstate.inference.devices import runs_together
+from vidstate.inference.e_step import Expectation, Guess, expect, expect_in_tiles
+from vidstate.inference.m_step import Effort, maximise, needs_only_sums
 from vidstate.models.model import Chain, Model
 
-LAP = 16  # the most iterations in one call
+LONGEST_CALL = 64  # iterations
 STARTING = -1  # the number of the iteration that fits a run's starting labels in place of a posterior
 STARTING_TRIES, TRIES = 200, 12  # evaluations for a gradient M-step
 
@@ -34,76 +36,97 @@ class Run(NamedTuple):
     model: Any
     iteration: Any
     active: Any
+    least_gain: Any
     objective: Any  # the log-likelihood plus the log prior
     gain: Any
     entropy: Any  # of the posterior over paths
     mass: Any  # (states,) expected rows
-    trace: Any  # (LAP,) log-likelihoods, at the iteration's number modulo LAP
+    trace: Any  # (LONGEST_CALL,) log-likelihoods, at the iteration's number modulo that length
 
 
 class Limits(NamedTuple):
     order: Any  # states beyond it are padding
-    least_gain: Any  # for each data set
     max_iterations: Any
     pause: Any  # the iteration before which this call returns
 
+    @staticmethod
+    def of(*numbers: int) -> "Limits":
+        """As arrays, so that their values are not compiled in."""
+        return Limits(*map(np.asarray, numbers))
 
-@eqx.filter_jit
-def advance(runs: Run, starts: Start, batches: Batch, limits: Limits, dense: bool) -> Run:
-    """Iterate each active run up to the pause. Arrays have a leading axis over runs, or in `batches` over data sets."""
-    arrays, constants = eqx.partition(runs.model, eqx.is_array)
 
-    def prepared(batch: Batch) -> Batch:
-        emission = eqx.combine(jax.tree.map(lambda leaf: leaf[0], arrays), constants).emission
-        return eqx.tree_at(lambda batch: batch.rows, batch, emission.prepare(batch.rows))
+def advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants: Model, dense: bool) -> Run:
+    """Iterate each active run up to the pause. Arrays have a leading axis over runs, or in `batches` over data sets.
 
-    def finish_lap(run: Run, start: Start, batch: Batch) -> Run:
+    `runs.model` has the model's arrays, and `constants` all else.
+    """
+    model = eqx.combine(jax.tree.map(lambda leaf: leaf[0], runs.model), constants)
+
+    def dataset(index: Any) -> Batch:
+        return _prepared(model, jax.tree.map(lambda leaf: leaf[index], batches))
+
+    only = dataset(0) if len(batches.live) == 1 else None
+
+    def to_the_pause(job: tuple[Run, Start]) -> Run:
+        run, start = job
+        batch = dataset(start.dataset) if only is None else only
         return jax.lax.while_loop(
             lambda run: run.active & (run.iteration < limits.pause),
             lambda run: _iterate(run, constants, start, batch, limits, dense),
             run,
         )
 
-    def dataset(index: Any) -> Batch:
-        return prepared(jax.tree.map(lambda leaf: leaf[index], batches))
+    together = runs_together(batches.live.shape[1], runs.mass.shape[1])
+    return jax.lax.map(to_the_pause, (runs, starts), batch_size=together)
 
-    only = dataset(0) if len(batches.live) == 1 else None
-    runs = jax.lax.map(
-        lambda job: finish_lap(job[0], job[1], dataset(job[1].dataset) if only is None else only),
-        (runs._replace(model=arrays), starts),
-    )
-    return runs._replace(model=eqx.combine(runs.model, constants))
+
+def _prepared(model: Model, batch: Batch) -> Batch:
+    if model.independent:  # an empty row tells a mixture nothing
+        batch = dataclasses.replace(
+            batch, live=batch.seen if batch.labels is None else batch.seen | (batch.labels >= 0)
+        )
+    if batch.rows.is_long or _is_tiled(model, batch):
+        return batch
+    return batch.with_rows(model.emission.prepare(batch.rows))
 
 
 def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Limits, dense: bool) -> Run:
     model, starting = eqx.combine(run.model, constants), run.iteration == STARTING
-    states = jnp.arange(len(run.mass))
     chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), model.chain(batch.inputs))
-    guessed = jnp.where((start.labels[:, None] < 0) | (start.labels[:, None] == states), 0, start.doubt)
-    evidence = jnp.where(starting, guessed, model.emission.log_densities(batch.rows))
-    evidence = with_labels(jnp.where(states < limits.order, evidence, -jnp.inf), batch.labels)
-    if model.independent:  # an empty row tells a mixture nothing
-        informative = batch.rows.observed.any(1) | (False if batch.labels is None else batch.labels >= 0)
-        batch = eqx.tree_at(lambda batch: batch.live, batch, informative)
-    log_likelihood, posterior, expected = smooth(chain, evidence, batch, dense)
+    guess = Guess(starting, start.labels, start.doubt)
+    log_likelihood, weights, expected, mass, expected_evidence = _expectation(
+        model, chain, guess, batch, limits.order, dense
+    )
 
     objective = jnp.where(starting, -jnp.inf, log_likelihood + model.log_prior(model.values()))
     gain = objective - run.objective
-    finished = (run.iteration >= limits.max_iterations) | (gain < limits.least_gain[start.dataset])
+    finished = (run.iteration >= limits.max_iterations) | (gain < run.least_gain)
     active = starting | (jnp.isfinite(objective) & ~finished)
 
     def improve() -> tuple[Any, Array]:
         effort = Effort(jnp.where(starting, STARTING_TRIES, TRIES), start.scatter * starting)
         counts = _softened(expected, chain, starting * (1 + 0.01 * batch.live.sum() / limits.order) / limits.order)
-        return eqx.filter(maximise(model, batch.rows, posterior, counts, effort), eqx.is_array), run.entropy
+        return eqx.filter(maximise(model, batch.rows, weights, counts, effort), eqx.is_array), run.entropy
 
     def conclude() -> tuple[Any, Array]:
-        return run.model, log_likelihood - weighted_sum((chain, evidence), (expected, posterior))
+        return run.model, log_likelihood - weighted_sum(chain, expected) - expected_evidence()
 
     arrays, entropy = jax.lax.cond(active, improve, conclude)
-    mass = batch.rows.observed.any(1).astype(float) @ posterior
-    trace = run.trace.at[run.iteration % LAP].set(log_likelihood)
-    return Run(arrays, run.iteration + 1, active, objective, gain, entropy, mass, trace)
+    trace = run.trace.at[run.iteration % LONGEST_CALL].set(log_likelihood)
+    return Run(arrays, run.iteration + 1, active, run.least_gain, objective, gain, entropy, mass, trace)
+
+
+def _expectation(model: Model, chain: Chain, guess: Guess, batch: Batch, order: Array, dense: bool) -> Expectation:
+    # Padding repeats the last real state, so that it never explains a row better than all of them.
+    emission: Any = model.emission.state(jnp.minimum(jnp.arange(len(chain.initial)), order - 1))
+    if _is_tiled(model, batch):
+        return expect_in_tiles(chain, emission, guess, batch)
+    return expect(chain, emission, guess, batch, dense)
+
+
+def _is_tiled(model: Model, batch: Batch) -> bool:
+    emission: Any = model.emission
+    return model.independent and needs_only_sums(model, batch.rows) and emission.has_cheap_features
 
 
 def _softened(expected: Chain, chain: Chain, extra: Array) -> Chain:

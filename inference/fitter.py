@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import jax
 import numpy as np
@@ -65,7 +66,7 @@ class Fitter:
         if is_traced(model, [data.x for data in datasets]):
             raise ValueError("a fit cannot be traced; to fit many data sets at once, use fit_many")
         self.model, self.datasets, self.options = model, [require_observations(data) for data in datasets], options
-        self._largest = np.max([np.fmax.reduce(data.x, initial=0) for data in sized_by or datasets], axis=0)
+        self._largest = np.max([data.largest for data in sized_by or datasets], axis=0)
 
     def plan(self, order: int | None) -> Plan:
         """Refuses what cannot be fitted, before anything large is allocated."""
@@ -90,9 +91,10 @@ class Fitter:
             entrants = []
             for index, first in enumerate(firsts):
                 model = padded(first, plan.slots, wider)
-                entrants += [Entrant(model, start, active) for start, active in self._starts(plan, first, index)]
+                entrants += [Entrant(model, start) for start in self._starts(plan, first, index)]
             rules = Rules(
                 order=plan.sizes.states,
+                columns=plan.sizes.columns,
                 least_gain=np.array([self.options.tolerance * data.n_rows or -np.inf for data in self.datasets]),
                 max_iterations=self.options.max_iterations,
                 dense=firsts[0].is_dense(),
@@ -105,29 +107,26 @@ class Fitter:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        measured = [measure(data) for data in self.datasets]
-        compact = all(compact for _, compact in measured)
-        batches = pack_alike(self.datasets, self.model.emission.reach())
+        """Their batches are views of `_batches`, so that long data are held once."""
+        on_host = jax.tree.map(np.asarray, self._batches)
         return [
-            Problem(
-                data, dataclasses.replace(batch, rows=batch.rows.replace(ranges=ranges, compact=compact)), Guesser(data)
-            )
-            for data, batch, (ranges, _) in zip(self.datasets, batches, measured, strict=True)
+            Problem(data, jax.tree.map(itemgetter(index), on_host), Guesser(data))
+            for index, data in enumerate(self.datasets)
         ]
 
     @cached_property
     def _batches(self) -> Batch:
-        return jax.device_put(stacked([problem.batch for problem in self.problems]))
+        ranges, compact = zip(*map(measure, self.datasets), strict=True)
+        batches = stacked(pack_alike(self.datasets, self.model.emission.reach()))
+        return jax.device_put(batches.with_rows(batches.rows.replace(ranges=stacked(ranges), compact=all(compact))))
 
-    def _starts(self, plan: Plan, first: Model, index: int) -> list[tuple[Start, bool]]:
-        """Each run's start and whether it is worth running. Idle ones keep the batch's shape the same at all orders."""
+    def _starts(self, plan: Plan, first: Model, index: int) -> list[Start]:
         problem = self.problems[index]
         if not plan.needs_labels:
-            return [(Start(index, np.full(1, -1, np.int16), 0.0, np.zeros(plan.sizes.columns)), True)]
-        restarts = self.options.restarts
-        distinct = restarts if plan.sizes.states > 1 or isinstance(self.model.emission, Composite) else 1
-        found = starts(first, problem, index, plan.given, distinct, seed_words(self.options.seed))
-        return [(start, True) for start in found] + [(found[0], False)] * (restarts - distinct)
+            return [Start(index, np.full(len(problem.batch.live), -1, np.int16), 0.0, np.zeros(plan.sizes.columns))]
+        can_differ = plan.sizes.states > 1 or isinstance(self.model.emission, Composite)
+        restarts = self.options.restarts if can_differ else 1
+        return starts(first, problem, index, plan.given, restarts, seed_words(self.options.seed))
 
     def _result(self, plan: Plan, problem: Problem, first: Model, winner: Winner | None) -> Fit:
         if winner is None:

@@ -4,13 +4,16 @@ A belief is a (states, ages) array of unnormalised log-probabilities. Chains wit
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.batch import Batch
+from vidstate.inference.chunked import chunked_scan
+from vidstate.inference.devices import chunk_length
 from vidstate.models.model import Chain
 from vidstate.models.parameters import safe_logsumexp
 
@@ -21,6 +24,13 @@ class Forward(NamedTuple):
     log_likelihood: Array
     predicted: Array  # (rows, states, ages): beliefs before each row is seen
     filtered: Array  # and after
+
+
+class _Row(NamedTuple):
+    evidence: Array
+    moves: Array | None
+    time: Array
+    end: Array
 
 
 def first_belief(chain: Chain) -> Array:
@@ -48,10 +58,7 @@ def predict(chain: Chain, moves: Array | None, belief: Array, start: Array, redu
 
 def absorb(predicted: Array, evidence: Array) -> tuple[Array, Array]:
     """A belief updated by one row's log-densities, with its peak taken out so that sums stay small."""
-    belief = predicted + evidence[:, None]
-    peak = jax.lax.stop_gradient(belief.max())
-    peak = jnp.where(jnp.isneginf(peak), 0, peak)
-    return belief - peak, peak
+    return _levelled(predicted + evidence[:, None])
 
 
 def closed(chain: Chain, belief: Array, time: Array) -> Array:
@@ -61,23 +68,56 @@ def closed(chain: Chain, belief: Array, time: Array) -> Array:
     return belief + jnp.where(time >= len(chain.final) - 1, chain.final, 0)
 
 
-def forward(chain: Chain, evidence: Array, batch: Batch, reduce: Reduce = safe_logsumexp) -> Forward:
-    """`evidence` is (rows, states) log-densities. The compiler drops whichever results go unused."""
+def forward(
+    chain: Chain, evidence: Array, batch: Batch, reduce: Reduce = safe_logsumexp, before: Array | None = None
+) -> Forward:
+    """`evidence` is (rows, states) log-densities. The compiler drops whichever results go unused.
+
+    `before` is the belief about the row before the first, for a batch that begins within a sequence.
+    """
     if chain.moves is None:
         joint = evidence + chain.initial
         predicted = jnp.broadcast_to(chain.initial, joint.shape)
         return Forward(jnp.where(batch.live, reduce(joint, axis=1), 0).sum(), predicted[..., None], joint[..., None])
 
-    def step(belief: Array, row: Any) -> tuple[Array, tuple[Array, Array, Array]]:
-        evidence, moves, time, end = row
-        predicted = predict(chain, moves, belief, time == 0, reduce)
-        belief, peak = absorb(predicted, evidence)
-        return belief, (peak + jnp.where(end, reduce(closed(chain, belief, time)), 0), predicted, belief)
+    @partial(jax.checkpoint, prevent_cse=False)
+    def step(belief: Array, row: _Row) -> tuple[Array, tuple[Array, Array, Array]]:
+        predicted = predict(chain, row.moves, belief, row.time == 0, reduce)
+        belief, peak = absorb(predicted, row.evidence)
+        return belief, (peak + jnp.where(row.end, reduce(closed(chain, belief, row.time)), 0), predicted, belief)
 
-    rows = (evidence, moves_by_row(chain), batch.rows.given.time, batch.ends)
-    start = first_belief(chain).astype(jnp.result_type(evidence, chain.initial))
-    _, (gains, predicted, filtered) = jax.lax.scan(jax.checkpoint(step, prevent_cse=False), start, rows)
+    rows = _Row(evidence, moves_by_row(chain), batch.rows.given.time, batch.ends)
+    first = (first_belief(chain) if before is None else before).astype(jnp.result_type(evidence, chain.initial))
+    if length := chunk_length(len(evidence), first.size):
+        summarise, cross = partial(_passage, chain, reduce, first), partial(_cross, reduce)
+        gains, predicted, filtered = chunked_scan(step, first, rows, length, summarise, cross)
+    else:
+        _, (gains, predicted, filtered) = jax.lax.scan(step, first, rows)
     return Forward(jnp.where(batch.live, gains, 0).sum(), predicted, filtered)
+
+
+def _passage(chain: Chain, reduce: Reduce, like: Array, chunk: _Row) -> tuple[Array, Array]:
+    """The belief after a chunk from each certain belief before it, and whether a sequence starts within it."""
+
+    @partial(jax.checkpoint, prevent_cse=False)
+    def step(beliefs: Array, row: _Row) -> tuple[Array, None]:
+        predicted = jax.vmap(lambda belief: predict(chain, row.moves, belief, row.time == 0, reduce))(beliefs)
+        # An outlier's own size would round away the differences between the beliefs.
+        return absorb(predicted, _levelled(row.evidence)[0])[0], None
+
+    certain = jnp.log(jnp.eye(like.size, dtype=like.dtype)).reshape(-1, *like.shape)
+    return jax.lax.scan(step, certain, chunk)[0], (chunk.time == 0).any()
+
+
+def _cross(reduce: Reduce, belief: Array, passage: tuple[Array, Array]) -> Array:
+    beliefs, restarts = passage
+    return _levelled(jnp.where(restarts, beliefs[0], reduce(belief.reshape(-1, 1, 1) + beliefs, axis=0)))[0]
+
+
+def _levelled(logs: Array) -> tuple[Array, Array]:
+    peak = jax.lax.stop_gradient(logs.max())
+    peak = jnp.where(jnp.isneginf(peak), 0, peak)
+    return logs - peak, peak
 
 
 def state_probabilities(belief: Array) -> Array:

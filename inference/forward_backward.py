@@ -1,4 +1,4 @@
-"""The E-step: posteriors of the states and expected counts of the chain. Kernels take arrays, never a model."""
+"""Posteriors of the states and expected counts of the chain. Kernels take arrays, never a model."""
 
 from typing import Any, NamedTuple
 
@@ -7,69 +7,108 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.batch import Batch
-from vidstate.inference.forward import forward
+from vidstate.inference.devices import as_one_kernel, chunk_length
+from vidstate.inference.forward import first_belief, forward
 from vidstate.models.model import LEAST_DENSE, Chain
 
 MAX_FUSED_STATES = 24  # up to here a fused multiply-and-add beats a call to a matrix product
+
+
+class Messages(NamedTuple):
+    """What one piece of a sequence tells its neighbours. Each is (states, ages), in the kernel's own terms."""
+
+    onward: Array
+    backward: Array
 
 
 class Smoothed(NamedTuple):
     log_likelihood: Array
     posterior: Array  # (rows, states), zero on padding
     expected: Chain  # how often each entry of the chain is used
+    sent: Messages
 
 
-def smooth(chain: Chain, evidence: Array, batch: Batch, dense: bool) -> Smoothed:
+def silence(chain: Chain) -> Messages:
+    """What whole sequences receive."""
+    return Messages(*[jnp.zeros_like(first_belief(chain))] * 2)
+
+
+def smooth(chain: Chain, evidence: Array, batch: Batch, dense: bool, received: Messages | None = None) -> Smoothed:
     """`dense` is the model's `is_dense()`."""
     if chain.moves is None:
         return _independent(chain, evidence, batch)
-    return _scaled(chain, chain.moves, evidence, batch) if dense else _log_space(chain, evidence, batch)
+    if dense and not chunk_length(*evidence.shape):
+        return _scaled(chain, chain.moves, evidence, batch, received or silence(chain))
+    return _log_space(chain, evidence, batch, received or silence(chain))
 
 
 def _independent(chain: Chain, evidence: Array, batch: Batch) -> Smoothed:
     likelihoods, peak = _exponentiated(evidence + chain.initial)
     total = likelihoods.sum(1)
     posterior = likelihoods * (batch.live / total)[:, None]
-    return Smoothed(_total(total, peak, batch), posterior, Chain(posterior.sum(0)))
+    return Smoothed(total_gain(total, peak, batch), posterior, Chain(posterior.sum(0)), silence(chain))
 
 
-def _log_space(chain: Chain, evidence: Array, batch: Batch) -> Smoothed:
+def _log_space(chain: Chain, evidence: Array, batch: Batch, received: Messages) -> Smoothed:
     """The backward pass is the forward one's derivative: d log L / d log p is the expected use of p."""
-    log_likelihood, (expected, posterior) = jax.value_and_grad(
-        lambda chain, evidence: forward(chain, evidence, batch).log_likelihood, argnums=(0, 1)
-    )(chain, evidence)
-    return Smoothed(log_likelihood, posterior, expected)
+
+    def forwards(chain: Chain, evidence: Array, before: Array) -> tuple[Array, Array]:
+        result = forward(chain, evidence, batch, before=before)
+        return result.log_likelihood, result.filtered[-1]
+
+    (log_likelihood, last), backwards = jax.vjp(forwards, chain, evidence, received.onward)
+    expected, posterior, backward = backwards((jnp.ones_like(log_likelihood), received.backward))
+    return Smoothed(log_likelihood, posterior, expected, Messages(last, backward))
 
 
-def _scaled(chain: Chain, moves: Array, evidence: Array, batch: Batch) -> Smoothed:
+def _scaled(chain: Chain, moves: Array, evidence: Array, batch: Batch, received: Messages) -> Smoothed:
     """Rescaled products, several times faster than logarithms and right only while no transition is tiny.
 
-    Start probabilities may be zero: they join the first row's evidence before it leaves log space.
+    States that nothing leads to are padding, and may not have the highest evidence alone.
     """
-    starts = batch.starts
-    likelihoods, peak = _exponentiated(evidence + jnp.where(starts[:, None], chain.initial, 0))
-    transitions = jnp.maximum(jnp.exp(moves), LEAST_DENSE)
-    reverse = transitions.T
+    transitions = jnp.where(moves > -jnp.inf, jnp.maximum(jnp.exp(moves), LEAST_DENSE), 0)
+    # Tiny start probabilities join the evidence before it leaves log space, which costs a pass over it.
+    evidence, initial = jax.lax.cond(
+        ((jnp.exp(chain.initial) < LEAST_DENSE) & transitions.any(0)).any(),
+        lambda: (evidence + jnp.where(batch.starts[:, None], chain.initial, 0), jnp.ones_like(chain.initial)),
+        lambda: (evidence, jnp.exp(chain.initial)),
+    )
+    likelihoods, peak = _exponentiated(evidence)
+    compiled = as_one_kernel if len(moves) <= MAX_FUSED_STATES else lambda loop: loop
+    joint, totals = compiled(_filter)(initial, transitions, received.onward[:, 0], likelihoods, batch.starts)
+    rows = (likelihoods, joint, batch.live / totals, batch.ends)
+    backward, (posterior, arrivals) = compiled(_smoother)(transitions.T, received.backward[:, 0], rows)
+    expected = Chain(batch.starts.astype(float) @ posterior, jnp.exp(moves) * (joint.T @ arrivals))
+    return Smoothed(
+        total_gain(totals, peak, batch), posterior, expected, Messages(joint[-1, :, None], backward[:, None])
+    )
 
-    def forwards(belief: Array, row: Any) -> tuple[Array, Any]:
+
+def _filter(
+    initial: Array, transitions: Array, before: Array, likelihoods: Array, starts: Array
+) -> tuple[Array, Array]:
+    """The probability of each row and its state given the rows before, and of the row alone."""
+
+    def step(joint: Array, row: Any) -> tuple[Array, Any]:
         likelihood, start = row
-        joint = jnp.where(start, 1, _times(belief, transitions)) * likelihood
-        total = joint.sum()
-        return joint / total, (joint / total, total)
+        total = joint.sum()  # of the row before, so that the sum and the product need not wait for each other
+        joint = jnp.where(start, initial * likelihood, _times(joint, transitions) * (likelihood / total))
+        return joint, (joint, total)
 
-    def backwards(later: Array, row: Any) -> tuple[Array, Array]:
-        ratio, end = row
-        message = jnp.where(end, 1, _times(later, reverse))
-        return ratio * message, message
+    last, (joint, totals) = jax.lax.scan(step, before, (likelihoods, starts))
+    return joint, jnp.append(totals[1:], last.sum())
 
-    ones = jnp.ones_like(chain.initial)
-    _, (filtered, totals) = jax.lax.scan(forwards, ones, (likelihoods, starts))
-    ratios = likelihoods / totals[:, None]
-    _, messages = jax.lax.scan(backwards, ones, (ratios, jnp.roll(starts, -1)), reverse=True)
-    posterior = filtered * messages * batch.live[:, None]
-    arrivals = jnp.where(starts[1:, None], 0, (ratios * messages)[1:])
-    expected = Chain(starts.astype(float) @ posterior, jnp.exp(moves) * (filtered[:-1].T @ arrivals))
-    return Smoothed(_total(totals, peak, batch), posterior, expected)
+
+def _smoother(reverse: Array, after: Array, rows: Any) -> Any:
+    """Each row's posterior, and the weight of arriving in each state at the next row."""
+
+    def step(later: Array, row: Any) -> tuple[Array, Any]:
+        likelihood, joint, scale, end = row
+        arrival = jnp.where(end, 0, later * scale)
+        message = jnp.where(end, scale, _times(arrival, reverse))
+        return message * likelihood, (joint * message, arrival)
+
+    return jax.lax.scan(step, after, rows, reverse=True)
 
 
 def _times(vector: Array, matrix: Array) -> Array:
@@ -81,5 +120,6 @@ def _exponentiated(log_values: Array) -> tuple[Array, Array]:
     return jnp.exp(log_values - peak[:, None]), peak
 
 
-def _total(totals: Array, peak: Array, batch: Batch) -> Array:
+def total_gain(totals: Array, peak: Array, batch: Batch) -> Array:
+    """The log-likelihood, from each row's probability and the logarithm that it was divided by."""
     return jnp.where(batch.live, jnp.where(jnp.isneginf(peak), peak, jnp.log(totals) + peak), 0).sum()

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from vidstate.inference.batch import Batch
 from vidstate.inference.blocks import blockwise, expected_density, no_prior
 from vidstate.inference.runtime import to_numpy
 from vidstate.models.composite import Composite
@@ -33,10 +34,10 @@ def simple_parts(emission: AnyEmission, rows: Rows, path: str) -> Iterator[tuple
         yield path, emission, rows
 
 
-def guess(emission: AnyEmission, rows: Rows, slots: dict[str, Slot], given: Values) -> Values:
+def guess(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], given: Values) -> Values:
     """By full name: values for all states alike, and the constants that the emission takes from the data."""
-    usable = np.flatnonzero(~np.isnan(rows.x).all(1))
-    sample = jax.tree.map(np.asarray, rows.take(usable[np.linspace(0, len(usable) - 1, SAMPLE).astype(int)]))
+    usable = np.flatnonzero(batch.seen)
+    sample = jax.tree.map(np.asarray, batch.rows.take(usable[np.linspace(0, len(usable) - 1, SAMPLE).astype(int)]))
     found: Values = {}
     for path, part, own in simple_parts(emission, sample, "emission"):
         own_slots = within(path, slots)

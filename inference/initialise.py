@@ -35,7 +35,7 @@ class Problem:
 def first_model(model: Model, problem: Problem, slots: dict[str, Slot], given: Values) -> Model:
     """The model with a value for every parameter: the given ones, and for the rest a guess common to all states."""
     blank = dict.fromkeys(model.values()) | {name: slot.neutral() for name, slot in slots.items()}
-    guessed = guess(model.emission, problem.batch.rows, slots, given)
+    guessed = guess(model.emission, problem.batch, slots, given)
     model = model.with_values(blank | guessed | given).calibrate(problem.data.inputs).with_values(given)
     for name, prior in model.priors:
         if name not in given and prior.pseudo_counts is None:
@@ -76,7 +76,7 @@ def starts(model: Model, problem: Problem, index: int, given: Values, restarts: 
         elif "transitions" in given or not routes[1].all():
             labels = _along_routes(labels, data, routes[0], given.get("transitions", routes[1]))
         full = np.full(len(problem.batch.live), -1, np.int16)
-        full[: len(labels)] = np.where(np.isnan(data.x).all(1), -1, labels)
+        full[: len(labels)] = np.where(data.seen, labels, -1)
         doubt = CERTAIN if restart % 3 == 1 else np.log(DOUBT / order)
         result.append(Start(index, full, doubt, rng.normal(size=data.x.shape[1])))
     return result
@@ -95,7 +95,7 @@ def _evidence(model: Model, problem: Problem, given: Values, order: int) -> np.n
 
 @eqx.filter_jit
 def _log_densities(emission: AnyEmission, rows: Rows) -> Array:
-    return emission.log_densities(rows)
+    return rows.each(emission.log_densities)
 
 
 def _along_routes(labels: np.ndarray, data: Data, first: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from vidstate.inference.ascent import Objective, ascend
 from vidstate.inference.blocks import blockwise, expected_density, is_columnwise, no_prior
 from vidstate.models.composite import Composite, Share
 from vidstate.models.emission import AnyEmission, SimpleEmission
+from vidstate.models.linear import LinearEmission
 from vidstate.models.model import Chain, Model
 from vidstate.models.parameters import Values, prefixed, satisfies
 from vidstate.models.rows import Rows
@@ -22,8 +23,26 @@ class Effort(NamedTuple):
     scatter: Array  # see `Composite.split`
 
 
-def maximise(model: Model, rows: Rows, posterior: Array, expected: Chain, effort: Effort) -> Model:
-    emission = _emission(model, "emission", model.emission, rows, posterior, effort)
+class Sums(NamedTuple):
+    """What stands for the posterior where `needs_only_sums`."""
+
+    weighted: Array  # (states, features)
+
+
+def needs_only_sums(model: Model, rows: Rows) -> bool:
+    emission = model.emission
+    if not isinstance(emission, LinearEmission) or not emission.is_linear(rows):
+        return False
+    names = prefixed("emission", emission.specs())
+    return not any(model.is_fixed(name) or name in dict(model.priors) for name in names)
+
+
+def maximise(model: Model, rows: Rows, weights: Array | Sums, expected: Chain, effort: Effort) -> Model:
+    if isinstance(weights, Sums):
+        assert isinstance(model.emission, LinearEmission)
+        emission = prefixed("emission", model.emission.from_sums(weights.weighted, rows).values())
+    else:
+        emission = _emission(model, "emission", model.emission, rows, weights, effort)
     return model.with_values(emission | _structure(model, rows.given.inputs, expected, effort))
 
 

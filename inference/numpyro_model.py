@@ -123,7 +123,7 @@ def _simplex_sites(name: str, slot: Slot) -> list[tuple[str, Any]]:
 
 @eqx.filter_jit
 def _information(question: Question, values: Values) -> Values:
-    _, posterior, expected = smooth(*question.parts(), dense=False)
+    _, posterior, expected, _ = smooth(*question.parts(), dense=False)
 
     def terms(values: Values) -> Any:
         model = question.model.with_values(values)

@@ -7,6 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.batch import Batch
+from vidstate.inference.chunked import chunked_scan
+from vidstate.inference.devices import chunk_length
 from vidstate.inference.forward import closed, forward, moves_by_row
 from vidstate.models.model import Chain
 
@@ -46,7 +48,14 @@ def _walk_back(chain: Chain, filtered: Array, batch: Batch, key: Array | None) -
 
     out_of = None if moves is None else jnp.roll(moves, -1, axis=0)
     rows = (filtered, out_of, batch.rows.given.time, jnp.roll(batch.starts, -1), uniforms)
-    return jax.lax.scan(step, jnp.zeros((), int), rows, reverse=True)[1]
+    if not (length := chunk_length(len(filtered), filtered[0].size)):
+        return jax.lax.scan(step, jnp.zeros((), int), rows, reverse=True)[1]
+
+    def origins(chunk: Any) -> Array:
+        return jax.vmap(lambda later: jax.lax.scan(step, later, chunk)[0])(jnp.arange(filtered[0].size))
+
+    backwards = jax.tree.map(lambda leaf: leaf[::-1], rows)
+    return chunked_scan(step, jnp.zeros((), int), backwards, length, origins, lambda later, found: found[later])[::-1]
 
 
 def _into(chain: Chain, moves: Any, state: Array, age: Array) -> Array:

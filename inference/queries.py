@@ -28,7 +28,7 @@ class Question(eqx.Module):
     dense: bool = eqx.field(static=True)
 
     def parts(self) -> tuple[Chain, Array, Batch]:
-        evidence = with_labels(self.model.emission.log_densities(self.batch.rows), self.batch.labels)
+        evidence = with_labels(self.batch.rows.each(self.model.emission.log_densities), self.batch.labels)
         return self.model.chain(self.batch.inputs), evidence, self.batch
 
 

@@ -9,11 +9,12 @@ import jax
 import numpy as np
 
 from vidstate.inference.batch import Batch
-from vidstate.inference.em import LAP, STARTING, Limits, Run, Start, advance
+from vidstate.inference.em import LONGEST_CALL, STARTING, Limits, Run, Start
 from vidstate.inference.result import Status
-from vidstate.inference.runtime import to_numpy
+from vidstate.inference.sharing import Advance, Work, share_out
 from vidstate.models.model import Model
 
+LAP = 16  # iterations between looks for stragglers
 PATIENCE = 2 * LAP  # a restart is dropped if this many more iterations at its present gain would leave it behind
 CALL_SECONDS = 1.0  # compiled code cannot be interrupted, so calls are kept about this short; results do not vary
 AGREEMENT = 0.5  # nats within which two restarts found the same thing
@@ -23,11 +24,11 @@ COLLAPSE_GAIN = 7.0  # nats that a state gains in each column just by shrinking 
 class Entrant(NamedTuple):
     model: Model
     start: Start
-    active: bool
 
 
 class Rules(NamedTuple):
     order: int
+    columns: int
     least_gain: np.ndarray  # for each data set; -inf runs every iteration
     max_iterations: int
     dense: bool
@@ -46,58 +47,65 @@ class Winner(NamedTuple):
 
 
 def stacked(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves) if eqx.is_array(leaves[0]) else leaves[0], *trees)
+    def stack(*leaves: Any) -> Any:
+        if not eqx.is_array(leaves[0]):
+            return leaves[0]
+        return np.stack(leaves) if len(leaves) > 1 else np.asarray(leaves[0])[None]  # a view, since it may be large
+
+    return jax.tree.map(stack, *trees)
 
 
 def race(entrants: Sequence[Entrant], batches: Batch, rules: Rules) -> list[Winner | None]:
     """The best run on each data set, or None where none has a finite likelihood."""
-    start = Start(*map(np.stack, zip(*(entrant.start for entrant in entrants), strict=True)))
-    entered = np.array([entrant.active for entrant in entrants])
-    runs, traces = _run_all(_at_the_line(entrants, entered, rules), start, batches, rules)
-    scores = _scores(runs, rules, batches)
+    starts = Start(*map(np.stack, zip(*(entrant.start for entrant in entrants), strict=True)))
+    arrays, constants = eqx.partition(stacked([entrant.model for entrant in entrants]), eqx.is_array)
+    runs = _at_the_line(arrays, entrants[0].model.order or 1, starts.dataset, rules)
+    advance = share_out(Work(starts, batches, constants, rules.dense), runs)
+    runs, traces = _run_all(runs, advance, starts.dataset, rules)
+    runs, scores = runs._replace(model=eqx.combine(runs.model, constants)), _scores(runs, rules)
     return [
-        _winner(runs, traces, scores, np.flatnonzero(entered & (start.dataset == index)), least_gain, rules)
-        for index, least_gain in enumerate(rules.least_gain)
+        _winner(runs, traces, scores, np.flatnonzero(starts.dataset == index), rules)
+        for index in range(len(rules.least_gain))
     ]
 
 
-def _at_the_line(entrants: Sequence[Entrant], active: np.ndarray, rules: Rules) -> Run:
-    count, width = len(entrants), entrants[0].model.order or 1
+def _at_the_line(models: Model, width: int, datasets: np.ndarray, rules: Rules) -> Run:
+    count = len(datasets)
     return Run(
-        model=stacked([entrant.model for entrant in entrants]),
+        model=models,
         iteration=np.full(count, STARTING if rules.from_labels else 0),
-        active=active,
+        active=np.ones(count, bool),
+        least_gain=rules.least_gain[datasets],
         objective=np.full(count, -np.inf),
         gain=np.zeros(count),
         entropy=np.zeros(count),
         mass=np.zeros((count, width)),
-        trace=np.zeros((count, LAP)),
+        trace=np.zeros((count, LONGEST_CALL)),
     )
 
 
-def _run_all(runs: Run, start: Start, batches: Batch, rules: Rules) -> tuple[Run, list[list[float]]]:
+def _run_all(runs: Run, advance: Advance, datasets: np.ndarray, rules: Rules) -> tuple[Run, list[list[float]]]:
     """The finished runs, and each one's log-likelihood at its start and after every iteration."""
-    on_device = jax.device_put(start)
 
     def until(runs: Run, pause: int) -> Run:
-        limits = Limits(*map(np.asarray, (rules.order, rules.least_gain, rules.max_iterations, pause)))
-        return to_numpy(advance(runs, on_device, batches, limits, rules.dense))
+        return advance(runs, Limits.of(rules.order, rules.max_iterations, pause))
 
     if rules.from_labels:
         given = {name: value for name, value in runs.model.values().items() if name in rules.kept}
         runs = until(runs, 0)
         runs = runs._replace(model=runs.model.with_values(given))
     traces: list[list[float]] = [[] for _ in runs.active]
-    iteration, stride = 0, 1
+    drops = len(datasets) > len(rules.least_gain) and np.isfinite(rules.least_gain).all()
+    iteration, stride, lap = 0, 1, LAP if drops else LONGEST_CALL
     while runs.active.any():
-        pause = min(iteration + stride, (iteration // LAP + 1) * LAP)
+        pause = min(iteration + stride, (iteration // lap + 1) * lap)
         began, running = time.perf_counter(), np.flatnonzero(runs.active)
         runs = until(runs, pause)
         stride = max(1, int((pause - iteration) * CALL_SECONDS / (time.perf_counter() - began)))
         for index in running:
-            traces[index].extend(runs.trace[index, np.arange(iteration, runs.iteration[index]) % LAP])
-        if pause % LAP == 0 and np.isfinite(rules.least_gain).all():
-            runs = _without_stragglers(runs, start.dataset, _scores(runs, rules, batches))
+            traces[index].extend(runs.trace[index, np.arange(iteration, runs.iteration[index]) % LONGEST_CALL])
+        if drops and pause % lap == 0:
+            runs = _without_stragglers(runs, datasets, _scores(runs, rules))
         iteration = pause
     return runs, traces
 
@@ -106,9 +114,9 @@ def _starved(runs: Run, rules: Rules) -> np.ndarray:
     return (runs.mass[:, : rules.order] < rules.least_mass).sum(1)
 
 
-def _scores(runs: Run, rules: Rules, batches: Batch) -> np.ndarray:
+def _scores(runs: Run, rules: Rules) -> np.ndarray:
     """Objectives, less what starved states may have gained by collapsing."""
-    handicap = _starved(runs, rules) * COLLAPSE_GAIN * batches.rows.x.shape[-1]
+    handicap = _starved(runs, rules) * COLLAPSE_GAIN * rules.columns
     return np.where(np.isfinite(runs.objective), runs.objective - handicap, -np.inf)
 
 
@@ -120,13 +128,11 @@ def _without_stragglers(runs: Run, datasets: np.ndarray, scores: np.ndarray) -> 
     return runs._replace(active=runs.active & ~behind, objective=np.where(behind, -np.inf, runs.objective))
 
 
-def _winner(
-    runs: Run, traces: list[list[float]], scores: np.ndarray, own: np.ndarray, least_gain: float, rules: Rules
-) -> Winner | None:
+def _winner(runs: Run, traces: list[list[float]], scores: np.ndarray, own: np.ndarray, rules: Rules) -> Winner | None:
     best = own[scores[own].argmax()]
     if np.isneginf(scores[best]):
         return None
-    status: Status = "converged" if runs.gain[best] < least_gain else "max_iterations"
+    status: Status = "converged" if runs.gain[best] < runs.least_gain[best] else "max_iterations"
     return Winner(
         model=jax.tree.map(lambda leaf: leaf[best].copy() if eqx.is_array(leaf) else leaf, runs.model),
         trace=np.array(traces[best][1:] or traces[best]),

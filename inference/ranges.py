@@ -14,7 +14,7 @@ COMPACT = 3e4  # in resolutions from the centre: beyond it, sums of squares lose
 def measure(data: Data) -> tuple[Ranges, bool]:
     """The columns' ranges, and whether sums of squares about their centres are precise enough."""
     ranges, compact = [], True
-    for index, column in enumerate(np.ascontiguousarray(data.x.T)):
+    for index, column in enumerate(data.x.T):
         column = column[~np.isnan(column)]
         if not len(column):
             raise ValueError(f"{data.column(index)} is all missing")

@@ -19,7 +19,8 @@ from vidstate.models.parameters import require_whole
 
 Scorer = Callable[[Fit, int | None], float | None]  # a held-out likelihood, from a fit and its padded width
 
-SMALL_ROWS, SMALL_ORDER = 2048, 16  # within both, padding to the largest order costs less than compiling again
+# Within both, padding to the largest order costs less than compiling again.
+SMALL_WORK, SMALL_ORDER = 2**17, 16  # rows × restarts, and states
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +77,8 @@ def sweep(
     for name, fitter in fitters.items():
         for order in orders:
             # A prior may have a value for each state, and would count the padding.
-            width = (
-                _width(order, max(orders), len(read.x)) if fitter.model.paddable and not fitter.model.priors else None
-            )
+            pads = fitter.model.paddable and not fitter.model.priors
+            width = _width(order, max(orders), len(read.x) * restarts) if pads else None
             (fit,) = fitter.fit(order, width)
             label = fit.name if name is None else str(name)
             fits.append(dataclasses.replace(fit, name=label, held_out=scorers[name](fit, width)))
@@ -99,9 +99,9 @@ def _checked(orders: Iterable[int]) -> list[int]:
     return checked
 
 
-def _width(order: int, largest: int, rows: int) -> int:
+def _width(order: int, largest: int, work: int) -> int:
     """The number of states to pad to, so that a sweep compiles a few times and not once for each order."""
-    if rows <= SMALL_ROWS and order <= SMALL_ORDER:
+    if work <= SMALL_WORK and order <= SMALL_ORDER:
         return min(largest, SMALL_ORDER)
     step = max(4, 1 << (order - 1).bit_length() >> 2)
     return min(largest, -(-order // step) * step)

@@ -1,6 +1,6 @@
 """Emissions for counts."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -12,16 +12,18 @@ from numpyro.distributions import constraints
 
 from vidstate.models.emission import Emission
 from vidstate.models.gaussian import EMPTY
+from vidstate.models.linear import LinearEmission
 from vidstate.models.parameters import Values, param
 from vidstate.models.rows import Given, Ranges, Rows
 
 LEAST_RATE = 1e-10  # a fitted state leaves room for a count that it never saw
 
 
-class Poisson(Emission):
+class Poisson(LinearEmission):
     """A rate for each column. Counts may be fractional, as averages are: Γ(x + 1) then stands for x!."""
 
     rate: Array = param(constraints.nonnegative)
+    has_cheap_features: ClassVar[bool] = False
 
     def distribution(self) -> dist.Distribution:
         return dist.Poisson(self.rate)
@@ -29,25 +31,21 @@ class Poisson(Emission):
     def guess(self, ranges: Ranges) -> Values:
         return {"rate": np.maximum(ranges.centre, ranges.spread)}
 
-    def prepare(self, rows: Rows) -> Rows:
-        counts = jnp.where(rows.observed, rows.x, 0)
-        return rows.replace(features=(jnp.concatenate([counts, rows.observed], axis=1), _log_factorial(counts).sum(1)))
-
     def cell_densities(self, rows: Rows) -> Array:
         counts = jnp.where(rows.observed, rows.x, 0)[:, None]
         cells = xlogy(counts, self.rate) - self.rate - _log_factorial(counts)
         return jnp.where(rows.observed[:, None], cells, 0)
 
-    def log_densities(self, rows: Rows) -> Array:
-        if rows.features is None:
-            return super().log_densities(rows)
-        features, log_factorials = rows.features
-        log_rate = jnp.log(jnp.maximum(self.rate, jnp.finfo(float).tiny))
-        return features @ jnp.concatenate([log_rate, -self.rate], axis=1).T - log_factorials[:, None]
+    def features(self, rows: Rows) -> Array:
+        counts = jnp.where(rows.observed, rows.x, 0)
+        return jnp.column_stack([counts, rows.observed, _log_factorial(counts).sum(1)]).T
 
-    def maximise(self, rows: Rows, weights: Array) -> Self:
-        features, _ = rows.features or self.prepare(rows).features
-        total, mass = jnp.split(weights.T @ features, 2, axis=1)
+    def coefficients(self, rows: Rows) -> Array:
+        log_rate = jnp.log(jnp.maximum(self.rate, jnp.finfo(float).tiny))
+        return jnp.column_stack([log_rate, -self.rate, -jnp.ones(len(log_rate))])
+
+    def from_sums(self, sums: Array, rows: Rows) -> Self:
+        total, mass = jnp.split(sums[:, :-1], 2, axis=1)
         return self.with_values({"rate": jnp.where(mass > EMPTY, jnp.maximum(total / mass, LEAST_RATE), self.rate)})
 
 

@@ -11,8 +11,8 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.models.emission import Emission
 from vidstate.models.gaussian import EMPTY
+from vidstate.models.linear import LinearEmission
 from vidstate.models.multivariate import LOG_TWO_PI, normal_moments, whitening
 from vidstate.models.parameters import Values, param
 from vidstate.models.rows import Ranges, Rows
@@ -21,8 +21,8 @@ MAX_FEATURE_COLUMNS = 20  # beyond this, the products of all pairs of columns co
 LEAST_EIGENVALUE = 1e-10  # of a state's correlations, so that its Cholesky factor exists
 
 
-class CorrelatedGaussian(Emission):
-    """While fitting, both steps of EM are one matrix product with the features (1, x, xxᵀ)."""
+class CorrelatedGaussian(LinearEmission):
+    """The features are 1, x and the upper triangle of xxᵀ."""
 
     mean: Array = param(constraints.real)
     covariance: Array = param(constraints.positive_definite)
@@ -43,34 +43,35 @@ class CorrelatedGaussian(Emission):
     def guess(self, ranges: Ranges) -> Values:
         return {"mean": ranges.centre, "covariance": np.diag(ranges.spread**2)}
 
-    def prepare(self, rows: Rows) -> Rows:
-        columns = rows.x.shape[1]
-        if not rows.compact or rows.gaps is not None or columns > MAX_FEATURE_COLUMNS:
-            return rows
-        centred = jnp.where(rows.observed, rows.x - rows.units.centre, 0)
-        products = [centred[:, [column]] * centred[:, column:] for column in range(columns)]
-        return rows.replace(features=jnp.concatenate([rows.observed[:, :1], centred, *products], axis=1))
+    def is_linear(self, rows: Rows) -> bool:
+        return rows.compact and rows.gaps is None and rows.x.shape[1] <= MAX_FEATURE_COLUMNS
 
-    def log_densities(self, rows: Rows) -> Array:
-        if rows.features is None:
-            return super().log_densities(rows)
-        return rows.features @ jax.vmap(_coefficients)(self.mean - rows.units.centre, self.covariance).T
+    def features(self, rows: Rows) -> Array:
+        factors = jnp.pad(rows.centred.T, ((1, 0), (0, 0))).at[0].set(rows.observed[:, 0])
+        i, j = np.triu_indices(len(factors))
+        return factors[i] * factors[j]
+
+    def coefficients(self, rows: Rows) -> Array:
+        return jax.vmap(_coefficients)(self.mean - rows.units.centre, self.covariance)
+
+    def from_sums(self, sums: Array, rows: Rows) -> Self:
+        moments = sums / jnp.maximum(sums[:, :1], EMPTY)
+        mean, covariance = jax.vmap(_from_moments, (0, None))(moments, rows.units.centre)
+        return self._with_moments(sums[:, 0], mean, covariance, rows.units)
 
     def maximise(self, rows: Rows, weights: Array) -> Self:
-        if rows.features is None:
-            weights = weights.T * rows.observed.any(-1)
-            mass = weights.sum(1)
-            states = (self.mean, self.covariance, weights / jnp.maximum(mass, EMPTY)[:, None])
-            mean, covariance = jax.lax.map(lambda state: normal_moments(state[0], state[1], rows, state[2]), states)
-        else:
-            sums = weights.T @ rows.features
-            mass = sums[:, 0]
-            mean, covariance = jax.vmap(_from_moments, (0, None))(
-                sums / jnp.maximum(mass, EMPTY)[:, None], rows.units.centre
-            )
+        if self.is_linear(rows):
+            return super().maximise(rows, weights)
+        weights = weights.T * rows.observed.any(-1)
+        mass = weights.sum(1)
+        states = (self.mean, self.covariance, weights / jnp.maximum(mass, EMPTY)[:, None])
+        mean, covariance = jax.lax.map(lambda state: normal_moments(state[0], state[1], rows, state[2]), states)
+        return self._with_moments(mass, mean, covariance, rows.units)
+
+    def _with_moments(self, mass: Array, mean: Array, covariance: Array, ranges: Ranges) -> Self:
         mean = jnp.where(mass[:, None] > EMPTY, mean, self.mean)
         covariance, mass = self.pooled(covariance, mass)
-        least = self._least_variances(mass, rows.units)
+        least = self._least_variances(mass, ranges)
         return self.with_values({"mean": mean, "covariance": jax.vmap(_no_narrower)(covariance, least)})
 
     def _least_variances(self, mass: Array, ranges: Ranges) -> Array:

@@ -8,7 +8,7 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.models.emission import Emission
+from vidstate.models.linear import LinearEmission
 from vidstate.models.multivariate import LOG_TWO_PI
 from vidstate.models.parameters import Values, param
 from vidstate.models.rows import Ranges, Rows
@@ -16,8 +16,8 @@ from vidstate.models.rows import Ranges, Rows
 EMPTY = 1e-100  # a state with less weight than this keeps its parameters
 
 
-class IndependentGaussian(Emission):
-    """While fitting, both steps of EM are one matrix product with the features (1, x, x²)."""
+class IndependentGaussian(LinearEmission):
+    """The features are x, x² and 1."""
 
     mean: Array = param(constraints.real)
     scale: Array = param(constraints.positive)
@@ -29,38 +29,36 @@ class IndependentGaussian(Emission):
     def pooled_scale(self, variance: Array, mass: Array, ranges: Ranges) -> Array:
         """The best `scale`, from each state's and column's variance and weight."""
 
-    def prepare(self, rows: Rows) -> Rows:
-        if not rows.compact:
-            return rows
-        centred = jnp.where(rows.observed, rows.x - rows.units.centre, 0)
-        ones = rows.observed[:, :1] if rows.gaps is None else rows.observed
-        return rows.replace(features=jnp.concatenate([centred, centred**2, ones], axis=1))
+    def is_linear(self, rows: Rows) -> bool:
+        return rows.compact
 
-    def log_densities(self, rows: Rows) -> Array:
-        if rows.features is None:
-            return super().log_densities(rows)
+    def features(self, rows: Rows) -> Array:
+        ones = rows.observed[:, :1] if rows.gaps is None else rows.observed
+        return jnp.concatenate([rows.centred, rows.centred**2, ones], axis=1).T
+
+    def coefficients(self, rows: Rows) -> Array:
         mean = self.mean - rows.units.centre
         precision = jnp.broadcast_to(self.scale.reshape(len(mean), -1) ** -2, mean.shape)
         constant = (jnp.log(precision) - LOG_TWO_PI - precision * mean**2) / 2
         if rows.gaps is None:
             constant = constant.sum(1, keepdims=True)
-        return rows.features @ jnp.concatenate([precision * mean, -precision / 2, constant], axis=1).T
+        return jnp.concatenate([precision * mean, -precision / 2, constant], axis=1)
+
+    def from_sums(self, sums: Array, rows: Rows) -> Self:
+        columns = rows.x.shape[1]
+        first, second, mass = jnp.split(sums, [columns, 2 * columns], axis=1)
+        mean = first / jnp.maximum(mass, EMPTY)
+        variance = jnp.maximum(second / jnp.maximum(mass, EMPTY) - mean**2, 0)
+        return self._with_moments(jnp.broadcast_to(mass, mean.shape), mean, variance, rows.units)
 
     def maximise(self, rows: Rows, weights: Array) -> Self:
-        columns, centre = rows.x.shape[1], rows.units.centre
-        if rows.features is None:
-            cell_weights = weights[:, :, None] * rows.observed[:, None, :]
-            centred = jnp.where(rows.observed, rows.x - centre, 0)[:, None, :]
-            mass = cell_weights.sum(0)
-            mean = (cell_weights * centred).sum(0) / jnp.maximum(mass, EMPTY)
-            variance = (cell_weights * (centred - mean) ** 2).sum(0) / jnp.maximum(mass, EMPTY)
-        else:
-            first, second, mass = jnp.split(weights.T @ rows.features, [columns, 2 * columns], axis=1)
-            mean = first / jnp.maximum(mass, EMPTY)
-            variance = jnp.maximum(second / jnp.maximum(mass, EMPTY) - mean**2, 0)
-        mass = jnp.broadcast_to(mass, mean.shape)
-        mean = jnp.where(mass > EMPTY, centre + mean, self.mean)
-        return self.with_values({"mean": mean, "scale": self.pooled_scale(variance, mass, rows.units)})
+        if self.is_linear(rows):
+            return super().maximise(rows, weights)
+        return self._with_moments(*_two_pass_moments(rows, weights), rows.units)
+
+    def _with_moments(self, mass: Array, centred_mean: Array, variance: Array, ranges: Ranges) -> Self:
+        mean = jnp.where(mass > EMPTY, ranges.centre + centred_mean, self.mean)
+        return self.with_values({"mean": mean, "scale": self.pooled_scale(variance, mass, ranges)})
 
 
 class Gaussian(IndependentGaussian):
@@ -85,6 +83,17 @@ class SphericalGaussian(IndependentGaussian):
         total = mass.sum(1)
         scale = jnp.sqrt((mass * variance).sum(1) / jnp.maximum(total, EMPTY))
         return floored(scale, self.scale, total, ranges.least_scale(mass, 1, self.sharpest).min(1))
+
+
+def _two_pass_moments(rows: Rows, weights: Array) -> tuple[Array, Array, Array]:
+    """Each state's and column's weight, centred mean and variance, however far from the centre the state lies."""
+
+    def squares(rows: Rows, weights: Array) -> Array:
+        return (weights[..., None] * rows.observed[:, None] * (rows.centred[:, None] - mean) ** 2).sum(0)
+
+    mass, first = rows.total(lambda rows, weights: (weights.T @ rows.observed, weights.T @ rows.centred), weights)
+    mean = first / jnp.maximum(mass, EMPTY)
+    return mass, mean, rows.total(squares, weights) / jnp.maximum(mass, EMPTY)
 
 
 def floored(scale: Array, old: Array, mass: Array, least: Array) -> Array:

@@ -1,6 +1,7 @@
 """What an emission is shown: observed rows, and what is known before each is seen."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -8,6 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+
+LONG, PIECE = 2**21, 2**16  # beyond the first number of rows, work is done on the second at a time to bound memory
 
 
 class Given(NamedTuple):
@@ -67,6 +70,11 @@ class Rows(eqx.Module):
         assert self.ranges is not None, "ranges are measured for every fit"
         return self.ranges
 
+    @property
+    def centred(self) -> Array:
+        """Zero where missing."""
+        return jnp.where(self.observed, self.x - self.units.centre, 0)
+
     def replace(self, **changes: Any) -> "Rows":
         return dataclasses.replace(self, **changes)
 
@@ -80,7 +88,43 @@ class Rows(eqx.Module):
             features=None,
         )
 
+    @property
+    def is_long(self) -> bool:
+        return len(self.x) > LONG and not len(self.x) % PIECE
+
+    def pieces(self) -> tuple[Array, int]:
+        """Where the pieces of long rows begin, and their length."""
+        return jnp.arange(0, len(self.x), PIECE), PIECE
+
+    def piece(self, first: Array, length: int) -> "Rows":
+        x, given = piece_of((self.x, self.given), first, length)
+        gaps = self.gaps
+        if gaps is not None and gaps.of_row is not None:
+            gaps = gaps._replace(of_row=piece_of(gaps.of_row, first, length))
+        elif gaps is not None:
+            gaps = piece_of(gaps, first, length)
+        return self.replace(x=x, given=given, gaps=gaps, features=None)
+
+    def each(self, function: Callable[["Rows"], Array]) -> Array:
+        """A result for each row, from a function that treats rows one by one."""
+        if not self.is_long:
+            return function(self)
+        firsts, length = self.pieces()
+        return jnp.concatenate(jax.lax.map(lambda first: function(self.piece(first, length)), firsts))
+
+    def total(self, function: Callable[["Rows", Array], Any], weights: Array) -> Any:
+        """The result of a function that adds something up over rows and their weights."""
+        if not self.is_long:
+            return function(self, weights)
+        firsts, length = self.pieces()
+        parts = jax.lax.map(lambda first: function(self.piece(first, length), piece_of(weights, first, length)), firsts)
+        return jax.tree.map(lambda values: values.sum(0), parts)
+
     def take(self, index: Any) -> "Rows":
         x = self.x[index]
         given = jax.tree.map(lambda values: values[index], self.given)
         return self.replace(x=x, given=given, gaps=self.gaps and Gaps(x == x, None), features=None)
+
+
+def piece_of(by_row: Any, first: Array, length: int) -> Any:
+    return jax.tree.map(lambda values: jax.lax.dynamic_slice_in_dim(values, first, length), by_row)

@@ -1,0 +1,127 @@
+"""An accelerator's schedules, and those for long data, against the plain ones that enumeration has checked."""
+
+import equinox as eqx
+import jax
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import logsumexp
+
+import vidstate as vs
+from tests.examples import HOLES, KNOWN, STATES, X
+from tests.inference.test_structures import CASES
+from vidstate.inference import chunked, devices, e_step, forward, paths
+from vidstate.models import rows
+
+rng = np.random.default_rng(2)
+SEQUENCES = np.split(rng.normal(size=(120, 2)) * 1.5, [50, 51, 77])  # chunks are 11 rows long, and pieces 32
+SEQUENCES[0][[10, 11, 30]] = [[np.nan, np.nan], [np.nan, 1], [300, -300]]
+INPUTS = [rng.normal(size=sequence.shape) for sequence in SEQUENCES]
+
+
+def twin(model):
+    """The same model under a new class, which shares no compiled code with it."""
+    emission = type("Twin", (type(model.emission),), {})(**model.emission.values())
+    return eqx.tree_at(lambda model: model.emission, model, emission)
+
+
+def spy(monkeypatch, module, name):
+    calls, original = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: calls.append(name) or original(*arguments))
+    return calls
+
+
+def as_if_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(devices, "platform", lambda: "gpu")
+    monkeypatch.setattr(devices, "SHORTEST_CHUNKED", 1)
+
+
+def as_if_long(monkeypatch):
+    monkeypatch.setattr(rows, "LONG", 0)
+    monkeypatch.setattr(rows, "PIECE", 32)
+
+
+def assert_same_fit(found, expected):
+    np.testing.assert_allclose(found.trace, expected.trace, rtol=1e-10)
+    assert found.entropy == pytest.approx(expected.entropy, abs=1e-5)
+    assert found.status == expected.status
+    for name, value in expected.model.values().items():
+        np.testing.assert_allclose(found.model.values()[name], value, rtol=1e-7, atol=1e-9, err_msg=name)
+
+
+def test_the_chunked_scan_is_chosen_by_device_and_size(monkeypatch):
+    monkeypatch.setattr(devices, "platform", lambda: "cpu")
+    assert devices.chunk_length(10**6, 10) is None
+    monkeypatch.setattr(devices, "platform", lambda: "gpu")
+    assert devices.chunk_length(10**6, 10) == 1000
+    assert devices.chunk_length(600, 10) is devices.chunk_length(10**4, 500) is None
+
+
+@pytest.mark.parametrize("count", [1, 7, 8, 9])
+def test_chunks_need_not_divide_the_rows(count):
+    values = np.arange(count) + 1
+    sums = chunked.chunked_scan(
+        lambda total, x: (total + x,) * 2, 5, jax.numpy.array(values), 4, sum, lambda a, b: a + b
+    )
+    np.testing.assert_array_equal(sums, 5 + np.cumsum(values))
+
+
+@pytest.mark.parametrize("name", ["ergodic", "left to right", "whole visits", "inputs"])
+def test_chunked_queries_match_sequential_ones(name, monkeypatch):
+    def answers(model):
+        inputs = INPUTS if name == "inputs" else None
+        return [np.concatenate(query(model, SEQUENCES, inputs=inputs)) for query in (vs.posterior, vs.decode)]
+
+    posterior, path = answers(CASES[name][0])
+    as_if_on_a_gpu(monkeypatch)
+    forwards, backwards = spy(monkeypatch, forward, "chunked_scan"), spy(monkeypatch, paths, "chunked_scan")
+    chunked_posterior, chunked_path = answers(twin(CASES[name][0]))
+    assert forwards and backwards
+    np.testing.assert_allclose(chunked_posterior, posterior, atol=1e-9)
+    np.testing.assert_array_equal(chunked_posterior[posterior == 0], 0)
+    np.testing.assert_array_equal(chunked_path, path)
+
+
+def test_an_accelerator_fits_vectorised_restarts_with_structural_zeros(monkeypatch):
+    model = vs.HMM(vs.Gaussian(), topology=vs.left_to_right)
+    expected = vs.fit(model, SEQUENCES, 3, restarts=3)
+    as_if_on_a_gpu(monkeypatch)
+    assert_same_fit(vs.fit(twin(model), SEQUENCES, 3, restarts=3), expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [vs.HMM(vs.Gaussian()), vs.HMM(vs.Gaussian(), topology=vs.left_to_right, least_duration=3)],
+    ids=["scaled", "log space"],
+)
+def test_long_data_in_pieces_fit_as_they_do_whole(model, monkeypatch):
+    data = np.split(HOLES, [64, 300])  # one sequence ends with a piece, and one within a piece
+    expected = vs.fit(model, data, 3, restarts=2)
+    as_if_long(monkeypatch)
+    calls = spy(monkeypatch, e_step, "_in_pieces")
+    assert_same_fit(vs.fit(twin(model), data, 3, restarts=2), expected)
+    assert calls
+
+
+def test_a_mixture_in_tiles_fits_as_it_does_whole(monkeypatch):
+    model, labels = vs.Mixture(vs.FullGaussian()), np.where(np.arange(600) % 50, -1, STATES)
+    data = np.where(np.isnan(HOLES).all(1, keepdims=True), np.nan, X)
+    calls = spy(monkeypatch, e_step, "tile_length")
+    tiled = vs.fit(twin(model), data, 3, labels=labels)
+    assert calls
+    monkeypatch.setattr(vs.FullGaussian, "has_cheap_features", False)
+    assert_same_fit(tiled, vs.fit(twin(model), data, 3, labels=labels))
+
+
+def test_a_first_row_far_from_the_only_allowed_start():
+    model = vs.HMM(KNOWN.emission, [1, 0, 0], KNOWN.transitions)
+    data = np.array([[600.0, 0], [0, 0]])
+    densities = stats.norm.logpdf(data[:, None], KNOWN.emission.mean).sum(2)
+    expected = densities[0, 0] + logsumexp(densities[1], b=KNOWN.transitions[0])
+    assert vs.log_likelihood(model, data) == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_sweep_s_padding_never_takes_an_outlier():
+    data = np.where(np.arange(600)[:, None] == 5, 40, X)
+    padded = vs.sweep(vs.HMM(vs.Gaussian()), data, [1, 2, 3], restarts=2).fits[1]
+    assert_same_fit(padded, vs.fit(vs.HMM(vs.Gaussian()), data, 2, restarts=2))
