@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array
 
 from vidstate.inference.data import Data
-from vidstate.inference.devices import TILE
+from vidstate.inference.devices import TILE, piece_length
 from vidstate.models.parameters import is_traced
-from vidstate.models.rows import PIECE, Gaps, Given, Rows, piece_of
+from vidstate.models.rows import Gaps, Given, Rows, piece_of
 
 SHORTEST = 128
 COARSE_UP_TO = 2048  # rows are cheaper than a compilation up to here, so lengths just double
@@ -24,6 +24,8 @@ class Batch(eqx.Module):
     seen: Array  # true where any cell is observed
     ends: Array  # true on the last row of each real sequence
     labels: Array | None
+    # For long data, the rows at the end of a piece that can bear on the next one.
+    look_back: int | None = eqx.field(default=None, static=True)
 
     @property
     def starts(self) -> Array:
@@ -43,8 +45,8 @@ class Batch(eqx.Module):
 
 def bucket(length: int) -> int:
     """The padded length: beyond short data, at most an eighth more."""
-    power = 1 << (max(length, SHORTEST) - 1).bit_length()
-    step = power if length <= COARSE_UP_TO else min(max(power // 32, TILE), PIECE)
+    power = _power_of_two(max(length, SHORTEST))
+    step = power if length <= COARSE_UP_TO else max(power // 32, TILE)
     return -(-length // step) * step
 
 
@@ -57,14 +59,26 @@ def pack(data: Data, lags: int) -> Batch:
 def pack_alike(datasets: Sequence[Data], lags: int) -> list[Batch]:
     """Batches of one shape, which can be stacked."""
     length = bucket(max(len(data.x) for data in datasets))
-    if not any(data.has_partial_rows for data in datasets):
-        return [_packed(data, lags, length, None) for data in datasets]
-    gaps = [_patterns(_padded(~np.isnan(data.x), length, False)) for data in datasets]
-    count = 1 << (max(len(patterns) for patterns, _ in gaps) - 1).bit_length()
+    batches = [_packed(data, lags, length, gaps) for data, gaps in zip(datasets, _gaps(datasets, length), strict=True)]
+    if not (piece := piece_length(length)):
+        return batches
+    look_back = min(piece, _power_of_two(max(max(data.lengths) for data in datasets)))
     return [
-        _packed(data, lags, length, Gaps(_padded(patterns, count, False), index))
-        for data, (patterns, index) in zip(datasets, gaps, strict=True)
+        dataclasses.replace(batch, rows=batch.rows.replace(piece_length=piece), look_back=look_back)
+        for batch in batches
     ]
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def _gaps(datasets: Sequence[Data], length: int) -> Sequence[Gaps | None]:
+    if not any(data.has_partial_rows for data in datasets):
+        return [None] * len(datasets)
+    found = [_patterns(_padded(~np.isnan(data.x), length, False)) for data in datasets]
+    count = _power_of_two(max(len(patterns) for patterns, _ in found))
+    return [Gaps(_padded(patterns, count, False), index) for patterns, index in found]
 
 
 def _patterns(observed: np.ndarray) -> tuple[Any, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import jax
 
-from vidstate.models.rows import LONG, PIECE
-
+# Beyond the first number of rows, work is done on the second at a time. A CPU gains by keeping them in its cache.
+CPU_PIECES, ACCELERATOR_PIECES = (2**19, 2**15), (2**22, 2**18)
 TILE = 512  # rows whose features and posterior fit a core's cache
 SHORTEST_CHUNKED = 1024  # rows
 MOST_CHUNKED_STATES = 32  # a chunked scan multiplies the work by the number of states
@@ -38,11 +38,14 @@ def chunk_length(rows: int, states: int) -> int | None:
     return math.isqrt(rows) if not on_cpu() and rows >= SHORTEST_CHUNKED and affordable else None
 
 
+def piece_length(rows: int) -> int | None:
+    long, piece = CPU_PIECES if on_cpu() else ACCELERATOR_PIECES
+    return math.gcd(rows, piece) if rows > long else None
+
+
 def tile_length(rows: int) -> int:
     """How many independent rows to take at a time. An accelerator wants as many as memory allows."""
-    if on_cpu():
-        return math.gcd(rows, TILE)
-    return math.gcd(rows, PIECE) if rows > LONG else rows
+    return math.gcd(rows, TILE) if on_cpu() else piece_length(rows) or rows
 
 
 def runs_together(rows: int, states: int) -> int | None:

@@ -1,7 +1,8 @@
 """The E-step of a fit, and three ways to go through its rows: all at once, in pieces, or in tiles."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +13,8 @@ from vidstate.inference.batch import Batch
 from vidstate.inference.devices import tile_length
 from vidstate.inference.forward import moves_by_row, with_labels
 from vidstate.inference.forward_backward import Messages, Smoothed, silence, smooth, total_gain
-from vidstate.inference.m_step import Sums
-from vidstate.models.emission import AnyEmission
-from vidstate.models.linear import LinearEmission
-from vidstate.models.model import Chain
+from vidstate.inference.m_step import Sums, needs_only_sums
+from vidstate.models.model import Chain, Model
 from vidstate.models.rows import piece_of
 
 
@@ -26,9 +25,28 @@ class Guess(NamedTuple):
     labels: Array  # (rows,), -1 where there is no guess
     doubt: Array  # the log-odds of each other state against the guessed one
 
-    def evidence(self, first: Array, length: int, states: int) -> Array:
-        labels = piece_of(self.labels, first, length)[:, None]
-        return jnp.where((labels < 0) | (labels == jnp.arange(states)), 0, self.doubt)
+
+class Scorer(NamedTuple):
+    """What the rows are explained by."""
+
+    chain: Chain
+    emission: Any
+    guess: Guess
+    dense: bool
+
+    def guessed(self, first: Array, length: int) -> Array:
+        labels = piece_of(self.guess.labels, first, length)[:, None]
+        return jnp.where((labels < 0) | (labels == jnp.arange(len(self.chain.initial))), 0, self.guess.doubt)
+
+    def smooth(self, batch: Batch, first: Array, received: Messages | None = None) -> tuple[Smoothed, Array]:
+        """The result for prepared rows that begin at row `first`, and their evidence."""
+        evidence = jax.lax.cond(
+            self.guess.in_use,
+            lambda: self.guessed(first, len(batch.live)),
+            lambda: self.emission.log_densities(batch.rows),
+        )
+        evidence = with_labels(evidence, batch.labels)
+        return smooth(self.chain, evidence, batch, self.dense, received), evidence
 
 
 class Expectation(NamedTuple):
@@ -39,58 +57,71 @@ class Expectation(NamedTuple):
     expected_evidence: Callable[[], Array]  # deferred, since only a run's last iteration needs it
 
 
-def expect(chain: Chain, emission: AnyEmission, guess: Guess, batch: Batch, dense: bool) -> Expectation:
-    def smoothed(piece: Batch, first: Array, received: Messages) -> tuple[Smoothed, Array]:
-        rows = emission.prepare(piece.rows) if piece.rows.features is None else piece.rows
-        evidence = jax.lax.cond(
-            guess.in_use,
-            lambda: guess.evidence(first, len(rows.x), len(chain.initial)),
-            lambda: emission.log_densities(rows),
-        )
-        evidence = with_labels(evidence, piece.labels)
-        return smooth(chain, evidence, piece, dense, received), evidence
-
-    if batch.rows.is_long and moves_by_row(chain) is None:
-        return _in_pieces(smoothed, batch, silence(chain))
-    (log_likelihood, posterior, expected, _), evidence = smoothed(batch, jnp.array(0), silence(chain))
-    return Expectation(
-        log_likelihood, posterior, expected, _mass(batch, posterior), lambda: weighted_sum(evidence, posterior)
-    )
+def prepare(model: Model, batch: Batch) -> Batch:
+    """The batch with whatever all iterations share."""
+    if model.independent:  # an empty row tells a mixture nothing
+        informative = batch.seen if batch.labels is None else batch.seen | (batch.labels >= 0)
+        batch = dataclasses.replace(batch, live=informative)
+    if batch.rows.piece_length or _is_tiled(model, batch):
+        return batch
+    return batch.with_rows(model.emission.prepare(batch.rows))
 
 
-def _in_pieces(
-    smoothed: Callable[[Batch, Array, Messages], tuple[Smoothed, Array]], batch: Batch, nothing: Messages
-) -> Expectation:
+def expect(model: Model, scorer: Scorer, batch: Batch) -> Expectation:
+    if _is_tiled(model, batch):
+        return _in_tiles(scorer, batch)
+    if batch.rows.piece_length and moves_by_row(scorer.chain) is None:
+        return _in_pieces(scorer, batch, needs_only_sums(model, batch.rows))
+    (log_likelihood, posterior, expected, _), evidence = scorer.smooth(batch, jnp.array(0))
+    mass = _mass(batch, posterior)
+    return Expectation(log_likelihood, posterior, expected, mass, lambda: weighted_sum(evidence, posterior))
+
+
+def _is_tiled(model: Model, batch: Batch) -> bool:
+    emission: Any = model.emission
+    return model.independent and needs_only_sums(model, batch.rows) and emission.has_cheap_features
+
+
+def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:
     """For long data. A forward pass keeps only what crosses between pieces, which are then smoothed last to first."""
-    firsts, length = batch.rows.pieces()
+    length, look_back, nothing = batch.rows.piece_length, batch.look_back, silence(scorer.chain)
+    assert length and look_back
+
+    def prepared(first: Array, length: int) -> Batch:
+        piece = batch.piece(first, length)
+        return piece.with_rows(scorer.emission.prepare(piece.rows))
 
     def forwards(onward: Array, first: Array) -> tuple[Array, Array]:
-        result, _ = smoothed(batch.piece(first, length), first, nothing._replace(onward=onward))
-        return result.sent.onward, onward
+        tail = first + length - look_back
+        return scorer.smooth(prepared(tail, look_back), tail, nothing._replace(onward=onward))[0].sent.onward, onward
 
     def backwards(backward: Array, entry: tuple[Array, Array]) -> tuple[Array, tuple]:
         first, onward = entry
-        piece = batch.piece(first, length)
-        (log_likelihood, posterior, expected, sent), evidence = smoothed(piece, first, Messages(onward, backward))
+        piece = prepared(first, length)
+        (log_likelihood, posterior, expected, sent), evidence = scorer.smooth(piece, first, Messages(onward, backward))
+        weights = posterior.T @ piece.rows.features if summed else posterior
         totals = (log_likelihood, expected, _mass(piece, posterior), weighted_sum(evidence, posterior))
-        return sent.backward, (posterior, totals)
+        return sent.backward, (weights, totals)
 
+    firsts = jnp.arange(0, len(batch.live), length)
     _, onwards = jax.lax.scan(forwards, nothing.onward, firsts)
-    _, (posterior, totals) = jax.lax.scan(backwards, nothing.backward, (firsts, onwards), reverse=True)
+    _, (weights, totals) = jax.lax.scan(backwards, nothing.backward, (firsts, onwards), reverse=True)
     log_likelihood, expected, mass, expected_evidence = jax.tree.map(lambda values: values.sum(0), totals)
-    return Expectation(log_likelihood, jnp.concatenate(posterior), expected, mass, lambda: expected_evidence)
+    if summed:
+        return _from_sums(scorer, batch, log_likelihood, weights.sum(0), expected, mass)
+    return Expectation(log_likelihood, jnp.concatenate(weights), expected, mass, lambda: expected_evidence)
 
 
-def expect_in_tiles(chain: Chain, emission: LinearEmission, guess: Guess, batch: Batch) -> Expectation:
+def _in_tiles(scorer: Scorer, batch: Batch) -> Expectation:
     """For independent rows, which need never leave the cache. They lie along the last axis, where they vectorise."""
-    coefficients, length = emission.coefficients(batch.rows), tile_length(len(batch.live))
+    coefficients, log_weights = scorer.emission.coefficients(batch.rows), scorer.chain.initial
+    length = tile_length(len(batch.live))
 
     def add_tile(totals: tuple, first: Array) -> tuple[tuple, None]:
         tile = batch.piece(first, length)
-        features = emission.features(tile.rows)
-        guessed = guess.evidence(first, length, len(coefficients)).T
-        allowed = with_labels(jnp.broadcast_to(chain.initial, guessed.T.shape), tile.labels).T
-        joint = jnp.where(guess.in_use, guessed, coefficients @ features) + allowed
+        features = scorer.emission.features(tile.rows)
+        prior = with_labels(jnp.tile(log_weights, (length, 1)), tile.labels).T
+        joint = prior + jnp.where(scorer.guess.in_use, scorer.guessed(first, length).T, coefficients @ features)
         peak = joint.max(0)
         likelihoods = jnp.exp(joint - peak)
         total = likelihoods.sum(0)
@@ -100,9 +131,17 @@ def expect_in_tiles(chain: Chain, emission: LinearEmission, guess: Guess, batch:
         own = (total_gain(total, peak, tile), posterior @ features.T, counts, mass)
         return jax.tree.map(jnp.add, totals, own), None
 
-    zeros = jax.tree.map(jnp.zeros_like, (0.0, coefficients, chain.initial, chain.initial))
+    zeros = jax.tree.map(jnp.zeros_like, (0.0, coefficients, log_weights, log_weights))
     (log_likelihood, sums, counts, mass), _ = jax.lax.scan(add_tile, zeros, jnp.arange(0, len(batch.live), length))
-    return Expectation(log_likelihood, Sums(sums), Chain(counts), mass, lambda: (sums * coefficients).sum())
+    return _from_sums(scorer, batch, log_likelihood, sums, Chain(counts), mass)
+
+
+def _from_sums(
+    scorer: Scorer, batch: Batch, log_likelihood: Array, sums: Array, expected: Chain, mass: Array
+) -> Expectation:
+    return Expectation(
+        log_likelihood, Sums(sums), expected, mass, lambda: (sums * scorer.emission.coefficients(batch.rows)).sum()
+    )
 
 
 def _mass(batch: Batch, posterior: Array) -> Array:

@@ -1,6 +1,5 @@
 """The one EM loop. A compiled call advances a batch of runs, each a restart on some data set."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -12,8 +11,8 @@ from jax import Array
 from vidstate.inference.ascent import weighted_sum
 from vidstate.inference.batch import Batch
 from vidstate.inference.devices import runs_together
-from vidstate.inference.e_step import Expectation, Guess, expect, expect_in_tiles
-from vidstate.inference.m_step import Effort, maximise, needs_only_sums
+from vidstate.inference.e_step import Guess, Scorer, expect, prepare
+from vidstate.inference.m_step import Effort, maximise
 from vidstate.models.model import Chain, Model
 
 LONGEST_CALL = 64  # iterations
@@ -63,7 +62,7 @@ def advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants:
     model = eqx.combine(jax.tree.map(lambda leaf: leaf[0], runs.model), constants)
 
     def dataset(index: Any) -> Batch:
-        return _prepared(model, jax.tree.map(lambda leaf: leaf[index], batches))
+        return prepare(model, jax.tree.map(lambda leaf: leaf[index], batches))
 
     only = dataset(0) if len(batches.live) == 1 else None
 
@@ -80,23 +79,13 @@ def advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants:
     return jax.lax.map(to_the_pause, (runs, starts), batch_size=together)
 
 
-def _prepared(model: Model, batch: Batch) -> Batch:
-    if model.independent:  # an empty row tells a mixture nothing
-        batch = dataclasses.replace(
-            batch, live=batch.seen if batch.labels is None else batch.seen | (batch.labels >= 0)
-        )
-    if batch.rows.is_long or _is_tiled(model, batch):
-        return batch
-    return batch.with_rows(model.emission.prepare(batch.rows))
-
-
 def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Limits, dense: bool) -> Run:
     model, starting = eqx.combine(run.model, constants), run.iteration == STARTING
     chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), model.chain(batch.inputs))
-    guess = Guess(starting, start.labels, start.doubt)
-    log_likelihood, weights, expected, mass, expected_evidence = _expectation(
-        model, chain, guess, batch, limits.order, dense
-    )
+    # Padding repeats the last real state, so that it never explains a row better than all of them.
+    emission = model.emission.state(jnp.minimum(jnp.arange(len(run.mass)), limits.order - 1))
+    scorer = Scorer(chain, emission, Guess(starting, start.labels, start.doubt), dense)
+    log_likelihood, weights, expected, mass, expected_evidence = expect(model, scorer, batch)
 
     objective = jnp.where(starting, -jnp.inf, log_likelihood + model.log_prior(model.values()))
     gain = objective - run.objective
@@ -114,19 +103,6 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Lim
     arrays, entropy = jax.lax.cond(active, improve, conclude)
     trace = run.trace.at[run.iteration % LONGEST_CALL].set(log_likelihood)
     return Run(arrays, run.iteration + 1, active, run.least_gain, objective, gain, entropy, mass, trace)
-
-
-def _expectation(model: Model, chain: Chain, guess: Guess, batch: Batch, order: Array, dense: bool) -> Expectation:
-    # Padding repeats the last real state, so that it never explains a row better than all of them.
-    emission: Any = model.emission.state(jnp.minimum(jnp.arange(len(chain.initial)), order - 1))
-    if _is_tiled(model, batch):
-        return expect_in_tiles(chain, emission, guess, batch)
-    return expect(chain, emission, guess, batch, dense)
-
-
-def _is_tiled(model: Model, batch: Batch) -> bool:
-    emission: Any = model.emission
-    return model.independent and needs_only_sums(model, batch.rows) and emission.has_cheap_features
 
 
 def _softened(expected: Chain, chain: Chain, extra: Array) -> Chain:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidstate.models.rows import PIECE
-
 SAMPLE = 2048  # rows on which it is trained
 LLOYD_STEPS = 10
+PIECE = 2**14  # rows labelled at a time
 
 
 class View(NamedTuple):

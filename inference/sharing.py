@@ -21,7 +21,7 @@ from vidstate.models.model import Model
 Advance = Callable[[Run, Limits], Run]
 
 MOST_SHARES = 16  # enough to keep threads busy as runs finish, and few enough that calls cost little
-THREADS_MEMORY = 2**31  # bytes of working space that threads may take between them
+THREADS_MEMORY = 1_500_000_000  # bytes of working space that threads may take between them
 BY_RUN = PartitionSpec("runs")
 
 _advance: Any = eqx.filter_jit(advance)
@@ -57,7 +57,8 @@ def _over_threads(work: Work, example: Run) -> Advance:
 
     def advance_all(runs: Run, limits: Limits) -> Run:
         with ThreadPoolExecutor(threads) as pool:
-            parts = list(pool.map(advance_share, (_select(runs, share) for share in shares), repeat(limits), own_work))
+            each = pool.map if threads > 1 else map
+            parts = list(each(advance_share, (_select(runs, share) for share in shares), repeat(limits), own_work))
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(runs.active)], *parts)
 
     return advance_all

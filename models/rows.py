@@ -10,8 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-LONG, PIECE = 2**21, 2**16  # beyond the first number of rows, work is done on the second at a time to bound memory
-
 
 class Given(NamedTuple):
     """What a conditional emission may read about one row."""
@@ -54,6 +52,8 @@ class Rows(eqx.Module):
     features: Any = None  # whatever `AnyEmission.prepare` worked out ahead
     # True if no cell lies so far from the centre that sums of squares lose their precision.
     compact: bool = eqx.field(default=False, static=True)
+    # For long data, the rows to work on at a time, which bounds memory. It divides their number.
+    piece_length: int | None = eqx.field(default=None, static=True)
 
     @staticmethod
     def of(x: Array) -> "Rows":
@@ -88,14 +88,6 @@ class Rows(eqx.Module):
             features=None,
         )
 
-    @property
-    def is_long(self) -> bool:
-        return len(self.x) > LONG and not len(self.x) % PIECE
-
-    def pieces(self) -> tuple[Array, int]:
-        """Where the pieces of long rows begin, and their length."""
-        return jnp.arange(0, len(self.x), PIECE), PIECE
-
     def piece(self, first: Array, length: int) -> "Rows":
         x, given = piece_of((self.x, self.given), first, length)
         gaps = self.gaps
@@ -103,27 +95,27 @@ class Rows(eqx.Module):
             gaps = gaps._replace(of_row=piece_of(gaps.of_row, first, length))
         elif gaps is not None:
             gaps = piece_of(gaps, first, length)
-        return self.replace(x=x, given=given, gaps=gaps, features=None)
+        return self.replace(x=x, given=given, gaps=gaps, features=None, piece_length=None)
 
     def each(self, function: Callable[["Rows"], Array]) -> Array:
         """A result for each row, from a function that treats rows one by one."""
-        if not self.is_long:
+        if not (length := self.piece_length):
             return function(self)
-        firsts, length = self.pieces()
+        firsts = jnp.arange(0, len(self.x), length)
         return jnp.concatenate(jax.lax.map(lambda first: function(self.piece(first, length)), firsts))
 
     def total(self, function: Callable[["Rows", Array], Any], weights: Array) -> Any:
         """The result of a function that adds something up over rows and their weights."""
-        if not self.is_long:
+        if not (length := self.piece_length):
             return function(self, weights)
-        firsts, length = self.pieces()
+        firsts = jnp.arange(0, len(self.x), length)
         parts = jax.lax.map(lambda first: function(self.piece(first, length), piece_of(weights, first, length)), firsts)
         return jax.tree.map(lambda values: values.sum(0), parts)
 
     def take(self, index: Any) -> "Rows":
         x = self.x[index]
         given = jax.tree.map(lambda values: values[index], self.given)
-        return self.replace(x=x, given=given, gaps=self.gaps and Gaps(x == x, None), features=None)
+        return self.replace(x=x, given=given, gaps=self.gaps and Gaps(x == x, None), features=None, piece_length=None)
 
 
 def piece_of(by_row: Any, first: Array, length: int) -> Any:

@@ -11,10 +11,9 @@ import vidstate as vs
 from tests.examples import HOLES, KNOWN, STATES, X
 from tests.inference.test_structures import CASES
 from vidstate.inference import chunked, devices, e_step, forward, paths
-from vidstate.models import rows
 
 rng = np.random.default_rng(2)
-SEQUENCES = np.split(rng.normal(size=(120, 2)) * 1.5, [50, 51, 77])  # chunks are 11 rows long, and pieces 32
+SEQUENCES = np.split(rng.normal(size=(120, 2)) * 1.5, [50, 51, 77])  # chunks are 11 rows long
 SEQUENCES[0][[10, 11, 30]] = [[np.nan, np.nan], [np.nan, 1], [300, -300]]
 INPUTS = [rng.normal(size=sequence.shape) for sequence in SEQUENCES]
 
@@ -37,8 +36,8 @@ def as_if_on_a_gpu(monkeypatch):
 
 
 def as_if_long(monkeypatch):
-    monkeypatch.setattr(rows, "LONG", 0)
-    monkeypatch.setattr(rows, "PIECE", 32)
+    monkeypatch.setattr(devices, "platform", lambda: "cpu")
+    monkeypatch.setattr(devices, "CPU_PIECES", (0, 32))
 
 
 def assert_same_fit(found, expected):
@@ -90,12 +89,15 @@ def test_an_accelerator_fits_vectorised_restarts_with_structural_zeros(monkeypat
 
 
 @pytest.mark.parametrize(
-    "model",
-    [vs.HMM(vs.Gaussian()), vs.HMM(vs.Gaussian(), topology=vs.left_to_right, least_duration=3)],
-    ids=["scaled", "log space"],
+    ("model", "data"),
+    [
+        (vs.HMM(vs.Gaussian()), np.split(HOLES, [64, 300])),  # one sequence ends with a piece, and one within a piece
+        (vs.HMM(vs.Gaussian()), np.split(HOLES, range(15, 600, 15))),
+        (vs.HMM(vs.Gaussian(), topology=vs.left_to_right, least_duration=3), np.vstack([HOLES, [[1e9, 0]]])),
+    ],
+    ids=["scaled", "short sequences", "log space, with an outlier that rules out sums of squares"],
 )
-def test_long_data_in_pieces_fit_as_they_do_whole(model, monkeypatch):
-    data = np.split(HOLES, [64, 300])  # one sequence ends with a piece, and one within a piece
+def test_long_data_in_pieces_fit_as_they_do_whole(model, data, monkeypatch):
     expected = vs.fit(model, data, 3, restarts=2)
     as_if_long(monkeypatch)
     calls = spy(monkeypatch, e_step, "_in_pieces")
