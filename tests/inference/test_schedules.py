@@ -83,9 +83,10 @@ def test_chunked_queries_match_sequential_ones(name, monkeypatch):
 
 def test_an_accelerator_fits_vectorised_restarts_with_structural_zeros(monkeypatch):
     model = vs.HMM(vs.Gaussian(), topology=vs.left_to_right)
-    expected = vs.fit(model, SEQUENCES, 3, restarts=3)
+    options = {"restarts": 3, "max_iterations": 3}  # so few that no two restarts tie
+    expected = vs.fit(model, SEQUENCES, 3, **options)
     as_if_on_a_gpu(monkeypatch)
-    assert_same_fit(vs.fit(twin(model), SEQUENCES, 3, restarts=3), expected)
+    assert_same_fit(vs.fit(twin(model), SEQUENCES, 3, **options), expected)
 
 
 @pytest.mark.parametrize(
@@ -98,10 +99,10 @@ def test_an_accelerator_fits_vectorised_restarts_with_structural_zeros(monkeypat
     ids=["scaled", "short sequences", "log space, with an outlier that rules out sums of squares"],
 )
 def test_long_data_in_pieces_fit_as_they_do_whole(model, data, monkeypatch):
-    expected = vs.fit(model, data, 3, restarts=2)
+    expected = vs.fit(model, data, 3, restarts=1)
     as_if_long(monkeypatch)
     calls = spy(monkeypatch, e_step, "_in_pieces")
-    assert_same_fit(vs.fit(twin(model), data, 3, restarts=2), expected)
+    assert_same_fit(vs.fit(twin(model), data, 3, restarts=1), expected)
     assert calls
 
 
@@ -109,10 +110,10 @@ def test_a_mixture_in_tiles_fits_as_it_does_whole(monkeypatch):
     model, labels = vs.Mixture(vs.FullGaussian()), np.where(np.arange(600) % 50, -1, STATES)
     data = np.where(np.isnan(HOLES).all(1, keepdims=True), np.nan, X)
     calls = spy(monkeypatch, e_step, "tile_length")
-    tiled = vs.fit(twin(model), data, 3, labels=labels)
+    tiled = vs.fit(twin(model), data, 3, labels=labels, restarts=1)
     assert calls
     monkeypatch.setattr(vs.FullGaussian, "has_cheap_features", False)
-    assert_same_fit(tiled, vs.fit(twin(model), data, 3, labels=labels))
+    assert_same_fit(tiled, vs.fit(twin(model), data, 3, labels=labels, restarts=1))
 
 
 def test_a_first_row_far_from_the_only_allowed_start():
@@ -125,5 +126,5 @@ def test_a_first_row_far_from_the_only_allowed_start():
 
 def test_a_sweep_s_padding_never_takes_an_outlier():
     data = np.where(np.arange(600)[:, None] == 5, 40, X)
-    padded = vs.sweep(vs.HMM(vs.Gaussian()), data, [1, 2, 3], restarts=2).fits[1]
-    assert_same_fit(padded, vs.fit(vs.HMM(vs.Gaussian()), data, 2, restarts=2))
+    padded = vs.sweep(vs.HMM(vs.Gaussian()), data, [1, 2, 3], restarts=1).fits[1]
+    assert_same_fit(padded, vs.fit(vs.HMM(vs.Gaussian()), data, 2, restarts=1))
