@@ -49,7 +49,7 @@ def fit_many(
     inputs: Any = None,
     labels: Any = None,
 ) -> list[Fit]:
-    """Fit the model to each data set on its own, all in one compiled batch. `inputs` and `labels` are lists too."""
+    """Fit the model to each data set on its own, sharing compilations. `inputs` and `labels` are lists too."""
     options, count = Options(seed, restarts, max_iterations, tolerance), len(datasets)
     extras = [[None] * count if extra is None else extra for extra in (inputs, labels)]
     if any(len(extra) != count for extra in extras):

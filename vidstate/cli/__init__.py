@@ -44,8 +44,9 @@ def _options(
     """Latent-state models, and video segmentation built on them."""
 
 
-def _keep_compiled_code() -> None:
-    """Turn on JAX's persistent cache through the environment, which worker processes inherit."""
+def _set_up_jax() -> None:
+    """Through the environment, which worker processes inherit: keep compiled code, and leave them room on a GPU."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("vidstate"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     # A cache that cannot be read or written costs time and changes no result.
@@ -62,7 +63,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # accented names survive an ASCII locale
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-    _keep_compiled_code()
+    _set_up_jax()
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         _refuse_misplaced_streams(sys.argv[1:])
