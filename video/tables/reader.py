@@ -15,6 +15,7 @@ from vidstate.video.tables.rows import Rows, says_total
 
 BLOCK_CELLS = 16_384  # held as Python strings at one time
 LARGEST_EXACT = 2**53  # whole numbers beyond it are rounded in float64
+SIGNS = ".,_"  # those that decide how a number is read
 TEXT = np.dtypes.StringDType()
 
 
@@ -25,7 +26,7 @@ class Table:
         self.rows = rows
         self.columns = rows.columns
         self._positions = {name: index for index, name in enumerate(self.columns)}
-        self.lines, self._cells = _gather(rows)
+        self.lines, self._cells, self._signs = _gather(rows)
         if self._ends_with_totals():
             rows.warn_of_totals(self.lines[-1])
             self.lines, self._cells = self.lines[:-1], self._cells[:-1]
@@ -61,7 +62,7 @@ class Table:
         """A column in float64. Missing cells are NaN, or an error if `missing` is false."""
         cells = self.cells(name)
         mark = self._decimal_mark(cells)
-        values = _convert_plain(cells, mark)
+        values = self._convert_plain(cells, mark)
         unread = np.flatnonzero(~np.isfinite(values))
         known: dict[str, float] = {}
         for row, cell in zip(unread, cells[unread], strict=True):
@@ -92,7 +93,7 @@ class Table:
 
     def _decimal_mark(self, cells: np.ndarray) -> str | None:
         """The mark that a column shows, else the table's, else the customary one. None if that leaves it open."""
-        marked = _has_mark(cells)
+        marked = self._has_mark(cells)
         if not marked.any():
             return "."
         first = cells[marked.argmax()]
@@ -103,8 +104,31 @@ class Table:
 
     @cached_property
     def _shared_mark(self) -> str | None:
-        marks = {shown_mark(_distinct(cells[_has_mark(cells)])) for cells in self._cells.T} - {None}
+        marks = {shown_mark(_distinct(cells[self._has_mark(cells)])) for cells in self._cells.T} - {None}
         return marks.pop() if len(marks) == 1 else None
+
+    def _contain(self, cells: np.ndarray, sign: str) -> np.ndarray:
+        """Searching costs as much as converting, so it is spared for a sign that the table does not have."""
+        return np.strings.find(cells, sign) >= 0 if sign in self._signs else np.zeros(len(cells), bool)
+
+    def _has_mark(self, cells: np.ndarray) -> np.ndarray:
+        return self._contain(cells, ".") | self._contain(cells, ",")
+
+    def _convert_plain(self, cells: np.ndarray, mark: str | None) -> np.ndarray:
+        """Convert in bulk the cells that are plain numbers, and leave NaN for those that need a closer look."""
+        values = np.full(len(cells), np.nan)
+        if not mark:
+            return values
+        plain = ~self._contain(cells, "_")  # which Python would skip
+        if mark == ",":
+            plain &= ~self._contain(cells, ".")
+            cells = np.strings.replace(cells, ",", ".")
+        with suppress(ValueError):
+            return np.where(plain, cells.astype(np.float64), np.nan)
+        plain &= np.strings.isdecimal(np.strings.replace(np.strings.lstrip(cells, "-"), ".", "", 1))
+        with suppress(ValueError):
+            values[plain] = cells[plain].astype(np.float64)
+        return values
 
     def _ends_with_totals(self) -> bool:
         """Whether the last row is labelled as totals, with a word that no other row has there."""
@@ -116,8 +140,8 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     return Table(Rows(path))
 
 
-def _gather(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Every row's line number and cells, packed as they are read."""
+def _gather(rows: Rows) -> tuple[np.ndarray, np.ndarray, set[str]]:
+    """Every row's line number and cells, packed as they are read, and which of the SIGNS occur."""
     lines = array("q")
 
     def numbered() -> Iterator[list[str]]:
@@ -126,40 +150,17 @@ def _gather(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
             yield cells
 
     cells = chain.from_iterable(numbered())
-    blocks = []
+    blocks, signs = [], set[str]()
     while block := list(islice(cells, BLOCK_CELLS)):
         blocks.append(np.array(block, dtype=TEXT))
+        text = "".join(block)
+        signs.update(sign for sign in SIGNS if sign in text)
     if not blocks:
         raise ValueError(f"{rows.source} has no rows")
-    return np.asarray(lines), np.concatenate(blocks).reshape(len(lines), -1)
+    return np.asarray(lines), np.concatenate(blocks).reshape(len(lines), -1), signs
 
 
 def _distinct(cells: np.ndarray) -> Iterator[str]:
     """Each block's distinct cells in order, so that a search can stop early and skips repeats."""
     for start in range(0, len(cells), BLOCK_CELLS):
         yield from dict.fromkeys(cells[start : start + BLOCK_CELLS].tolist())
-
-
-def _contain(cells: np.ndarray, character: str) -> np.ndarray:
-    return np.strings.find(cells, character) >= 0
-
-
-def _has_mark(cells: np.ndarray) -> np.ndarray:
-    return _contain(cells, ".") | _contain(cells, ",")
-
-
-def _convert_plain(cells: np.ndarray, mark: str | None) -> np.ndarray:
-    """Convert in bulk the cells that are plain numbers, and leave NaN for those that need a closer look."""
-    values = np.full(len(cells), np.nan)
-    if not mark:
-        return values
-    plain = ~_contain(cells, "_")  # which Python would skip
-    if mark == ",":
-        plain &= ~_contain(cells, ".")
-        cells = np.strings.replace(cells, ",", ".")
-    with suppress(ValueError):
-        return np.where(plain, cells.astype(np.float64), np.nan)
-    plain &= np.strings.isdecimal(np.strings.replace(np.strings.lstrip(cells, "-"), ".", "", 1))
-    with suppress(ValueError):
-        values[plain] = cells[plain].astype(np.float64)
-    return values

@@ -10,7 +10,7 @@ from vidstate.video.tables.names import SECONDS_PER_UNIT, name_key, time_kind, t
 from vidstate.video.tables.numbers import is_number
 from vidstate.video.tables.reader import Table
 from vidstate.video.tables.rows import Rows
-from vidstate.video.tables.times import Calendar, Stopwatch, is_bare_time
+from vidstate.video.tables.times import Calendar, Stopwatch, is_bare_time, read_iso
 
 TIME_DECIMALS = 6  # what float64 keeps of seconds since 1970
 LARGEST_SECONDS = 1e11  # the year 5138 in seconds since 1970, but 1973 in milliseconds
@@ -44,6 +44,8 @@ class TimeColumn:
             return self.elapsed(values, values[0]), None
         parts = [table.cells(table.columns[position]) for position in self.parts]
         cells = parts[0] if len(parts) == 1 else parts[0] + " " + parts[1]
+        if iso := read_iso(cells.tolist()):
+            return iso
         clock = self.clock(cells)
         times = np.empty(len(table))
         for row, cell in enumerate(cells):

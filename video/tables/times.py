@@ -1,10 +1,12 @@
 """Dates and times as people write them. A ValueError here continues a sentence that starts with the cell."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
+
+import numpy as np
 
 DAY = 86_400
 TIME = re.compile(
@@ -77,6 +79,17 @@ class Stopwatch:
             return 60 * int(time["hour"]) + int(time["minute"]) + _fraction(time)
         zone = _zone(time)
         return _since_midnight(time) - (zone.utcoffset(None).total_seconds() if zone else 0)
+
+
+def read_iso(cells: Sequence[str]) -> tuple[np.ndarray, datetime] | None:
+    """Seconds since the first cell, and its date-time, if all are plain ISO 8601. It is far quicker than a Calendar."""
+    if not all(map(ISO_DATE.match, cells)):
+        return None
+    try:
+        start = datetime.fromisoformat(cells[0])
+        return np.array([(datetime.fromisoformat(cell) - start).total_seconds() for cell in cells]), start
+    except (ValueError, TypeError):  # a Calendar will name the cell at fault
+        return None
 
 
 def is_bare_time(cell: str) -> bool:
