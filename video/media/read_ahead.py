@@ -1,23 +1,41 @@
 """Decoding in a thread of its own, so that it goes on while the frames before are worked on."""
 
-from collections import deque
+import queue
+import threading
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
+
+from vidstate.video.media.frames import Frame
 
 DEPTH = 8  # frames; enough to ride out a key frame, and few enough to hold at 4K
+STOP_SECONDS = 0.5  # the next frame may lie hours into a file, and Ctrl-C must not wait for it
 
-T = TypeVar("T")
+
+def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
+    """The same frames, and the same error if there is one. Closing it stops the thread, which closes `frames`."""
+    coming: queue.Queue[Frame | Exception | None] = queue.Queue(DEPTH)
+    stopped = threading.Event()
+    reader = threading.Thread(target=_read, args=(frames, coming, stopped), daemon=True)
+    reader.start()
+    try:
+        while (news := coming.get()) is not None:
+            if isinstance(news, Exception):
+                raise news
+            yield news
+    finally:
+        stopped.set()
+        while not coming.empty():  # makes room, in case the reader is waiting for it
+            coming.get()
+        reader.join(STOP_SECONDS)
 
 
-def read_ahead(items: Generator[T]) -> Generator[T]:
-    """The same items, and the same error if there is one. Closing it stops the thread and closes `items`."""
-    with closing(items), ThreadPoolExecutor(1) as reader:
-        coming = deque(reader.submit(next, items, None) for _ in range(DEPTH))
-        try:
-            while (item := coming.popleft().result()) is not None:
-                coming.append(reader.submit(next, items, None))
-                yield item
-        finally:
-            reader.shutdown(cancel_futures=True)
+def _read(frames: Generator[Frame], coming: queue.Queue[Frame | Exception | None], stopped: threading.Event) -> None:
+    try:
+        with closing(frames):
+            for frame in frames:
+                coming.put(frame)
+                if stopped.is_set():
+                    return
+        coming.put(None)
+    except Exception as error:
+        coming.put(error)
