@@ -100,7 +100,7 @@ def test_a_visit_across_joined_files_is_one_clip_and_two_edits(parts, output, tm
 def test_clips_from_a_proxy_are_those_from_the_video_and_the_proxy_goes(parts, output, tmp_path, monkeypatch):
     def clip():
         assert run(*parts, "-o", tmp_path, "--join", "--scene", output / "scene.vidstate")[0] == 0
-        assert [path.suffix for path in (tmp_path / ".cache").iterdir()] == [".npz"]
+        assert [path.suffix for path in (tmp_path / ".cache").iterdir()] == [".gz"]
         times, images = zip(*open_video(tmp_path / "10" / "clips" / "segment-002.mp4").frames(), strict=True)
         return times, np.array(images, float)
 

@@ -1,10 +1,11 @@
 """Extractions kept on disk, so that a rerun decodes only what has changed."""
 
 import functools
+import gzip
 import hashlib
-import zipfile
+import io
 import zlib
-from dataclasses import asdict
+from dataclasses import astuple, fields
 from pathlib import Path
 
 import numpy as np
@@ -31,23 +32,26 @@ def fingerprint(job: Job) -> str:
 def load(folder: Path, job: Job, expected: str) -> Extraction | None:
     """The kept extraction, unless it is absent, stale or was not written to its end."""
     try:
-        with (folder / _name(job)).open("rb") as file, np.load(file) as stored:
-            fields = dict(stored)
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error):
+        stream = io.BytesIO(gzip.decompress((folder / _name(job)).read_bytes()))
+        if np.load(stream) != expected:
+            return None
+        kept = {field.name: np.load(stream) for field in fields(Extraction)}
+    except (OSError, EOFError, ValueError, zlib.error):
         return None
-    if fields.pop("fingerprint", None) != expected:
-        return None
-    return Extraction(**{**fields, "end": float(fields["end"]), "damage": tuple(fields["damage"].tolist())})
+    return Extraction(**{**kept, "end": float(kept["end"]), "damage": tuple(kept["damage"].tolist())})
 
 
 def keep(folder: Path, job: Job, mark: str, extraction: Extraction) -> None:
+    """The arrays follow one another in a gzip file. Ctrl-C while writing a zip would come out as another error."""
     folder.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(folder / _name(job), fingerprint=mark, **asdict(extraction))
+    with gzip.open(folder / _name(job), "wb", compresslevel=1) as file:
+        for value in (mark, *astuple(extraction)):
+            np.save(file, value)
 
 
 def _name(job: Job) -> str:
     videos = [(str(video.path.resolve()), float(video.rate)) for video in job.videos]
-    return digest(videos, job.front_end, job.span) + ".npz"
+    return digest(videos, job.front_end, job.span) + ".gz"
 
 
 @functools.cache
