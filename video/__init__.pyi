@@ -10,9 +10,9 @@ from .recordings.recording import Recording as Recording
 from .recordings.scene import Scene as Scene
 from .recordings.watching import watch as watch
 from .scoring.kinds import score as score
+from .segmenting.learning import learn_segmenter as learn_segmenter
 from .segmenting.segmentation import segments as segments
 from .segmenting.segmenter import Segmenter as Segmenter
-from .segmenting.segmenter import learn_segmenter as learn_segmenter
 from .spacetime.region_pipeline import regions as regions
 from .spacetime.result import Regions as Regions
 from .synthetic.demonstration import demo as demo

@@ -8,7 +8,7 @@ from pathlib import Path
 from vidstate.files import replacing, write_text
 from vidstate.video.recordings.extraction_cache import digest, fingerprint
 from vidstate.video.recordings.review import Review
-from vidstate.video.recordings.workers import Advance
+from vidstate.video.recordings.tasks import Advance
 
 FOLDER = "clips"
 RECEIPT = ".made-from"

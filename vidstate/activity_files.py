@@ -1,6 +1,7 @@
-"""The files that `vidstate activity` writes for each recording."""
+"""The files that `vidstate activity` writes."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,40 @@ import pandas as pd
 
 from vidstate.activity_clips import FOLDER, OUR_FILES, ClipTask, make_clips
 from vidstate.files import prepare_folder, write_csv, write_json, write_text
+from vidstate.reports.activity import activity_report
+from vidstate.storage import save
 from vidstate.video.recordings.entries import Entry, list_entries, plan_review
 from vidstate.video.recordings.exports import chapters, edit_list
-from vidstate.video.recordings.pipeline import Activity
+from vidstate.video.recordings.failures import blame
+from vidstate.video.recordings.pipeline import Activity, Progress
 from vidstate.video.recordings.recording import DECIMALS, Recording
-from vidstate.video.recordings.workers import Advance, Workers, blame
+from vidstate.video.recordings.tasks import Advance
+from vidstate.video.recordings.workers import Workers
 
 TABLES = ("segments.csv", "bursts.csv", "counts.csv", "events.csv")
 CONFIDENCE_DECIMALS = 4
 
 
 def write_results(
+    result: Activity,
+    output: Path,
+    clips: str,
+    padding: float,
+    workers: Workers,
+    progress: Progress = lambda stage, share: None,
+) -> list[Exception]:
+    """Write the scene, each recording's folder and the report. Returns the errors of the folders left unfinished."""
+    _spare_inputs(result.recordings, output)
+    save(result.scene, output / "scene.vidstate")
+    unwritten = _write_folders(result, output, clips, padding, workers, partial(progress, "Clips"))
+    progress("Report", 0.0)
+    write_text(output / "report.html", activity_report(result, output, [*result.failures, *unwritten]))
+    return unwritten
+
+
+def _write_folders(
     result: Activity, output: Path, clips: str, padding: float, workers: Workers, advance: Advance
 ) -> list[Exception]:
-    """Write every recording's folder, and return the errors of those that could not be finished."""
-    _spare_inputs(result.recordings, output)
     failures, tasks = [], []
     for recording in result.recordings:
         folder, entries = output / recording.name, list_entries(recording)

@@ -14,7 +14,7 @@ import pytest
 
 from tests.shell.activity_runs import complaints, run
 from tests.video import yard
-from vidstate.video.recordings import workers
+from vidstate.video.recordings import cluster
 
 PATIENCE = 120  # seconds, on a busy machine
 
@@ -77,7 +77,7 @@ def test_the_same_job_on_a_dask_cluster(inputs, tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer(inputs, tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"

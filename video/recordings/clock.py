@@ -17,6 +17,7 @@ OFFSET = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:\.\d*)?|\.\d+)s?")
 WITH_UNITS = re.compile(r"(?:([\d.]+)h)?\s*(?:([\d.]+)m(?:in)?)?\s*(?:([\d.]+)s)?")
 
 Moment = float | str | datetime
+Limits = tuple[float | datetime, float | datetime]  # a start and an end
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ def read_moment(given: Moment) -> float | datetime:
         return read_date_time(given)
     except ValueError:
         raise ValueError(f"{given!r} is not a time such as 90, 1:30, 1:30:00 or 2025-03-01 22:00") from None
+
+
+def read_limits(start: Moment, end: Moment) -> Limits:
+    first, last = read_moment(start), read_moment(end)
+    if isinstance(first, float) and isinstance(last, float) and first >= last:
+        raise ValueError(f"the end, at {last:g} s, must come after the start, at {first:g} s")
+    return first, last
 
 
 def seconds_into(moment: float | datetime, clock: Clock | None) -> float:

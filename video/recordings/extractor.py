@@ -9,7 +9,8 @@ import numpy as np
 
 from vidstate.video.events.extraction import Extraction, Job, extract
 from vidstate.video.recordings import extraction_cache
-from vidstate.video.recordings.workers import Advance, Workers
+from vidstate.video.recordings.tasks import Advance
+from vidstate.video.recordings.workers import Workers
 
 
 def extract_all(

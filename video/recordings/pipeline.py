@@ -9,27 +9,27 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from vidstate.models.mixture import Mixture
 from vidstate.video.events.extraction import Extraction, Job
 from vidstate.video.events.front_end import FrontEnd
 from vidstate.video.events.zones import ZoneLike
 from vidstate.video.media.proxy import is_worth_a_proxy
-from vidstate.video.media.schedule import EVERYTHING
-from vidstate.video.recordings.clock import Moment, read_date_time, read_moment
-from vidstate.video.recordings.event_classes import learn_classes
+from vidstate.video.media.schedule import EVERYTHING, Span
+from vidstate.video.recordings.clock import Limits, Moment, read_limits
 from vidstate.video.recordings.extractor import extract_all
+from vidstate.video.recordings.failures import blame, noting, require_any
+from vidstate.video.recordings.recipe import Recipe
 from vidstate.video.recordings.recording import Reading, Recording
 from vidstate.video.recordings.scene import Scene
-from vidstate.video.recordings.sources import Input, Source, excerpt, open_sources, same_columns
-from vidstate.video.recordings.workers import Advance, Workers, blame
-from vidstate.video.segmenting.segmenter import check_options, learn_segmenter
+from vidstate.video.recordings.sources import Input, Source, excerpt, open_sources, with_clock
+from vidstate.video.recordings.tasks import Advance
+from vidstate.video.recordings.workers import Workers
+from vidstate.video.tables.columns import positions
 
 SAME_SHAPE = 0.05  # the difference of aspect ratio up to which two videos may be one camera's
 
-T = TypeVar("T")
-Limits = tuple[float | datetime, float | datetime]
+Folder = str | os.PathLike[str] | None
 Progress = Callable[[str, float], None]  # told a stage's name, and the share of it that is done
 
 
@@ -56,8 +56,8 @@ def activity(
     join: bool = False,
     clock: str | datetime | None = None,
     fps: float | None = None,
-    cache: str | os.PathLike[str] | None = None,
-    proxies: str | os.PathLike[str] | None = None,
+    cache: Folder = None,
+    proxies: Folder = None,
     jobs: int | None = 1,
     scheduler: str | None = None,
     seed: int = 0,
@@ -71,119 +71,55 @@ def activity(
     from which the command cuts its clips. A bad input is left out and passed to `on_failure`; if all are bad, the
     error is raised.
     """
-    recipe = _Recipe(method, features, paper, model, time_scale, seed)
+    recipe = Recipe(method, features, paper, model, time_scale, seed)
     recipe.check(scene)
-    span, workers = _read_span(start, end), Workers(jobs, scheduler)
+    limits, workers = read_limits(start, end), Workers(jobs, scheduler)
     sources, failures = open_sources(inputs, fps, join)
-    sources = _of_one_kind(_with_clock(sources, clock), scene, failures)
-    _require_any(sources, failures)
+    sources = _of_one_kind(with_clock(sources, clock), scene, failures)
     front_end = scene.front_end if scene else None
     if sources[0].videos:
-        front_end = camera = _front_end(sources, scene, recipe, watch, ignore)
-        planned = _each(sources, lambda source: (source, _job(source, camera, span, proxies)), failures)
+        front_end = _front_end(sources, scene, recipe, watch, ignore)
+        planned = _plan(sources, front_end, limits, proxies, failures)
         results = extract_all([job for _, job in planned], workers, cache, partial(progress, "Finding events"))
         readings = _read_videos(planned, results, failures)
+    elif watch or ignore or features == "colour":
+        raise ValueError("regions and colour features need video, and the input is a count table")
     else:
-        if watch or ignore or features == "colour":
-            raise ValueError("regions and colour features need video, and the input is a count table")
-        readings = _each(sources, lambda source: Reading(source, *excerpt(source, source.span(*span))), failures)
-    _require_any(readings, failures)
+        readings = _read_tables(sources, limits, failures)
+    require_any(readings, failures)
     progress("Learning the scene", 0.0)
     if scene is None:
         scene, readings = recipe.learn(front_end, readings)
     else:
         scene, readings = replace(scene, front_end=front_end), [item.counted(scene.classes) for item in readings]
     recordings = _cut_all(scene, readings, partial(progress, "Cutting"), failures)
-    _require_any(recordings, failures)
     for failure in failures:
         on_failure(failure)
     return Activity(scene, tuple(recordings), tuple(failures))
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    """The options that decide what a scene learns. None stands for the default, or for the given scene's own."""
-
-    method: str | None
-    features: str | None
-    paper: bool
-    model: Any
-    time_scale: float | None
-    seed: int
-
-    @property
-    def options(self) -> dict[str, Any]:
-        chosen = {"method": self.method or "auto", "features": self.features or "events"}
-        return {**chosen, "paper": self.paper, "model": self.model, "time_scale": self.time_scale}
-
-    def check(self, scene: Scene | None) -> None:
-        check_options(**self.options)
-        if scene is None:
-            return
-        if not isinstance(scene, Scene):
-            raise ValueError(f"the scene must be one that `activity` learnt, not a {type(scene).__name__}")
-        for name in ("method", "features", "paper", "time_scale", "model"):
-            asked = getattr(self, name)
-            if asked and (name == "model" or asked != scene.settings[name]):
-                raise ValueError(f"the scene has settled `{name}` already; to change that, learn a new scene")
-
-    def learn(self, front_end: FrontEnd | None, readings: list[Reading]) -> tuple[Scene, list[Reading]]:
-        classes: Mixture | None = None
-        orders: tuple[tuple[int, float], ...] = ()
-        if front_end and front_end.features == "events":
-            classes, orders = learn_classes([item.extraction.rows for item in readings if item.extraction], self.seed)
-        readings = [item.counted(classes) for item in readings]
-        segmenter = learn_segmenter([item.counts for item in readings], **self.options, seed=self.seed)
-        return Scene(segmenter, front_end, classes, orders), readings
-
-
-def _read_span(start: Moment, end: Moment) -> Limits:
-    first, last = read_moment(start), read_moment(end)
-    if isinstance(first, float) and isinstance(last, float) and first >= last:
-        raise ValueError(f"the end, at {last:g} s, must come after the start, at {first:g} s")
-    return first, last
-
-
-def _with_clock(sources: list[Source], clock: str | datetime | None) -> list[Source]:
-    if clock is None:
-        return sources
-    if len(sources) > 1:
-        raise ValueError("one clock cannot start several recordings: join them, or put the times in their names")
-    return [replace(source, began=read_date_time(clock)) for source in sources]
 
 
 def _of_one_kind(sources: list[Source], scene: Scene | None, failures: list[Exception]) -> list[Source]:
     """The inputs that suit the scene or, while there is none, the first input."""
     kept: list[Source] = []
     for source in sources:
-        if reason := _misfit(source, kept[0] if kept else source, scene):
-            failures.append(ValueError(f"{source.label}: {reason}"))
-        else:
+        with noting(failures, source.label):
+            _check_kind(source, kept[0] if kept else source, scene)
             kept.append(source)
+    require_any(kept, failures)
     return kept
 
 
-def _misfit(source: Source, first: Source, scene: Scene | None) -> str | None:
+def _check_kind(source: Source, first: Source, scene: Scene | None) -> None:
     if source.videos and scene and scene.front_end is None:
-        return "it is a video, and the scene was learnt from count tables"
+        raise ValueError("it is a video, and the scene was learnt from count tables")
     if bool(source.videos) != bool(first.videos):
-        return f"videos and count tables need separate runs, and this run began with {first.label}"
-    if scene is None and source.table and first.table and not same_columns(source.table.columns, first.table.columns):
-        differing = sorted(set(source.table.columns) ^ set(first.table.columns))
-        return f"its columns differ from those of {first.label} in {', '.join(differing)}"
-    return None
-
-
-def _require_any(survivors: Sequence[object], failures: list[Exception]) -> None:
-    if survivors:
-        return
-    if len(failures) == 1:
-        raise failures[0]
-    raise ValueError("\n".join(map(str, failures)) or "there are no inputs")
+        raise ValueError(f"videos and count tables need separate runs, and this run began with {first.label}")
+    if scene is None and source.table and first.table:
+        positions(first.table.columns, source.table.columns, first.label)
 
 
 def _front_end(
-    sources: list[Source], scene: Scene | None, recipe: _Recipe, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]
+    sources: list[Source], scene: Scene | None, recipe: Recipe, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]
 ) -> FrontEnd:
     size = sources[0].videos[0].size
     front_end = (scene and scene.front_end) or FrontEnd.for_camera(size, recipe.features or "events", recipe.paper)
@@ -196,22 +132,22 @@ def _front_end(
     return front_end
 
 
-def _job(source: Source, front_end: FrontEnd, limits: Limits, proxies: str | os.PathLike[str] | None) -> Job:
-    """Part of a recording gets no proxy, since the padding of its clips may reach beyond it."""
-    job = Job(source.videos, front_end, source.span(*limits))
-    if proxies is None or job.span not in EVERYTHING or not is_worth_a_proxy(source.videos[0]):
-        return job
-    return replace(job, proxy=Path(proxies, f"{uuid.uuid4().hex}.mp4").absolute())
-
-
-def _each(sources: list[Source], step: Callable[[Source], T], failures: list[Exception]) -> list[T]:
-    results = []
+def _plan(
+    sources: list[Source], front_end: FrontEnd, limits: Limits, proxies: Folder, failures: list[Exception]
+) -> list[tuple[Source, Job]]:
+    planned = []
     for source in sources:
-        try:
-            results.append(step(source))
-        except ValueError as error:
-            failures.append(ValueError(f"{source.label}: {error}"))
-    return results
+        with noting(failures, source.label):
+            span = source.span(*limits)
+            planned.append((source, Job(source.videos, front_end, span, _proxy(source, span, proxies))))
+    return planned
+
+
+def _proxy(source: Source, span: Span, folder: Folder) -> Path | None:
+    """Part of a recording gets none, since the padding of its clips may reach beyond it."""
+    if folder is None or span not in EVERYTHING or not is_worth_a_proxy(source.videos[0]):
+        return None
+    return Path(folder, f"{uuid.uuid4().hex}.mp4").absolute()
 
 
 def _read_videos(
@@ -228,12 +164,19 @@ def _read_videos(
     return readings
 
 
+def _read_tables(sources: list[Source], limits: Limits, failures: list[Exception]) -> list[Reading]:
+    readings = []
+    for source in sources:
+        with noting(failures, source.label):
+            readings.append(Reading(source, *excerpt(source, source.span(*limits))))
+    return readings
+
+
 def _cut_all(scene: Scene, readings: list[Reading], advance: Advance, failures: list[Exception]) -> list[Recording]:
     recordings = []
     for index, reading in enumerate(readings):
         advance(index / len(readings))
-        try:
+        with noting(failures, reading.source.label):
             recordings.append(reading.cut(scene.segmenter))
-        except ValueError as error:
-            failures.append(blame(reading.source.label, error))
+    require_any(recordings, failures)
     return recordings

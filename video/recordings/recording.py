@@ -14,6 +14,7 @@ from vidstate.video.recordings.clock import Clock
 from vidstate.video.recordings.event_classes import class_names, classify
 from vidstate.video.recordings.sources import Source
 from vidstate.video.segmenting.segmenter import Segmenter
+from vidstate.video.tables.columns import reordered
 
 DECIMALS = 6  # of times and of colour shares
 ACROSS = ["x", "width", "moment_x", "left", "right"]
@@ -74,8 +75,7 @@ class Reading:
         return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
 
     def cut(self, segmenter: Segmenter) -> Recording:
-        order = segmenter.positions(self.counts.columns)
-        counts = replace(self.counts, values=self.counts.values[:, order], columns=segmenter.columns)
+        counts = reordered(self.counts, segmenter.columns, "the scene")
         cut = segmenter.cut(counts)
         clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
         counts = replace(counts, start=clock.at(self.offset) if clock else None)

@@ -17,7 +17,7 @@ from vidstate.video.media.frames import TIME_SLACK, Frame, Size, as_frames, fit_
 from vidstate.video.media.proxy import PREVIEW_PIXELS, proxy_frames
 from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.schedule import Span
-from vidstate.video.recordings.workers import Advance
+from vidstate.video.recordings.tasks import Advance
 
 THUMBNAIL_PIXELS = 240 * 150
 PREVIEW_CRF, FULL_CRF = 28, 20

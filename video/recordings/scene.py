@@ -38,6 +38,11 @@ class Scene:
         return Counter(self.front_end, self.classes)
 
 
+def check_scene(scene: object) -> None:
+    if not isinstance(scene, Scene):
+        raise ValueError(f"the scene must be one that `activity` learnt, not a {type(scene).__name__}")
+
+
 class Counter:
     """Turns frames of `front_end.size` into timed rows of counts, in flat memory. A row may come some seconds late."""
 

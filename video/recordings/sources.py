@@ -13,9 +13,9 @@ import numpy as np
 from vidstate.video.counts import Counts
 from vidstate.video.media.frames import Video, image_files, natural_order, open_video
 from vidstate.video.media.schedule import Span
-from vidstate.video.recordings.clock import Clock, seconds_into, time_in_name
+from vidstate.video.recordings.clock import Clock, read_date_time, seconds_into, time_in_name
+from vidstate.video.tables.columns import reordered
 from vidstate.video.tables.count_table import is_table, read_counts
-from vidstate.video.tables.names import name_key
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mkv"}
@@ -68,6 +68,14 @@ def open_sources(
     return [_joined(_in_order(sources))] if join and len(sources) > 1 else sources, failures
 
 
+def with_clock(sources: list[Source], clock: str | datetime | None) -> list[Source]:
+    if clock is None:
+        return sources
+    if len(sources) > 1:
+        raise ValueError("one clock cannot start several recordings: join them, or put the times in their names")
+    return [replace(source, began=read_date_time(clock)) for source in sources]
+
+
 def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
     """The rows of a table within a span, timed from the first of them, and that row's own time."""
     table = source.table
@@ -78,10 +86,6 @@ def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
     offset = float(table.times[first])
     duration = min(table.duration, span[1]) - offset
     return Counts(table.times[first:last] - offset, table.values[first:last], table.columns, duration), offset
-
-
-def same_columns(one: Sequence[str], other: Sequence[str]) -> bool:
-    return sorted(map(name_key, one)) == sorted(map(name_key, other))
 
 
 def _expand(path: Path) -> list[Path]:
@@ -152,12 +156,9 @@ def _joined(sources: list[Source]) -> Source:
 def _joined_tables(tables: list[Counts]) -> Counts:
     first, times, values, end = tables[0], [], [], 0.0
     for table in tables:
-        if not same_columns(table.columns, first.columns):
-            raise ValueError(f"tables with the columns {first.columns} and {table.columns} cannot be joined")
         by_clock = table.start.timestamp() - first.start.timestamp() if table.start and first.start else -math.inf
         offset = max(end, by_clock)
-        keys = [name_key(name) for name in table.columns]
         times.append(table.times + offset)
-        values.append(table.values[:, [keys.index(name_key(name)) for name in first.columns]])
+        values.append(reordered(table, first.columns, "the first table to be joined").values)
         end = offset + table.duration
     return Counts(np.concatenate(times), np.concatenate(values), first.columns, end, first.start)

@@ -10,13 +10,14 @@ import numpy as np
 from vidstate.video.events.extraction import single_threaded
 from vidstate.video.media.frames import open_video
 from vidstate.video.media.streams import is_live, live_frames, public_name
-from vidstate.video.recordings.scene import Scene
+from vidstate.video.recordings.scene import Scene, check_scene
 from vidstate.video.segmenting.corners import Thresholds
 from vidstate.video.segmenting.departures import departures
 from vidstate.video.segmenting.live import LiveLevels, Message
 from vidstate.video.segmenting.live_corners import LiveCorners
 from vidstate.video.segmenting.segmenter import Segmenter
 from vidstate.video.segmenting.spans import Spans
+from vidstate.video.tables.columns import positions
 from vidstate.video.tables.count_table import is_table, stream_counts
 
 TIME_DECIMALS = 3
@@ -39,8 +40,7 @@ def watch(
     `reported`, in seconds from the first frame or row. A stream that is silent for `timeout` seconds is opened again,
     until `give_up` seconds have passed without a frame.
     """
-    if not isinstance(scene, Scene):
-        raise ValueError(f"the scene must be one that `activity` learnt, not a {type(scene).__name__}")
+    check_scene(scene)
     if not (0 < timeout < math.inf and give_up >= 0):
         raise ValueError("the timeout must be above zero, and the time to give up zero or more")
     source = str(source)
@@ -65,8 +65,8 @@ def _rounded(message: Message) -> Message:
 
 def _table_rows(source: str, segmenter: Segmenter) -> Rows:
     columns, rows = stream_counts(source)
-    positions = segmenter.positions(columns)
-    return ((time, time, counts[positions]) for time, counts in rows)
+    order = positions(segmenter.columns, columns, "the scene")
+    return ((time, time, counts[order]) for time, counts in rows)
 
 
 def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, give_up: float) -> Rows:

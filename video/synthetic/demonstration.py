@@ -1,6 +1,7 @@
 """The demo's activity scene: render it, run the real pipeline on the encoded file, and compare with the truth."""
 
 import os
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,10 @@ class Demo(NamedTuple):
 
 def demo(folder: str | os.PathLike[str]) -> Demo:
     """Render five minutes of an aircraft stand into `folder`, cut them into activities, and score the result."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    truth = render(Path(folder) / VIDEO_NAME)
-    result = activity([Path(folder) / VIDEO_NAME])
+    video = Path(folder) / VIDEO_NAME
+    video.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # so that the video is whole or absent
+        truth = render(Path(scratch, VIDEO_NAME))
+        Path(scratch, VIDEO_NAME).replace(video)
+    result = activity([video])
     return Demo(truth, result, score(result.recordings[0].segments, truth.segments, tolerance=TOLERANCE))

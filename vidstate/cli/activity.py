@@ -6,7 +6,6 @@ import math
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,12 +14,13 @@ from typer import Argument, Option
 
 import vidstate as vs
 from vidstate.cli.terminal import describe, progress, say
-from vidstate.files import prepare_folder, write_text
+from vidstate.files import prepare_folder
 
 if TYPE_CHECKING:
     from vidstate.video.recordings.pipeline import Activity
 
 CACHE, PROXIES = ".cache", "proxies"
+PADDING = 2.0  # seconds
 LISTED = 20  # recordings summed up on the terminal; the report has them all
 REGION = "x,y,width,height, or the x,y of a polygon's corners, in pixels or with %. May be repeated."
 
@@ -41,7 +41,7 @@ def activity(
     clock: Annotated[str | None, Option(help="The first frame's date and time. [default: from the name]")] = None,
     fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
     clips: Annotated[Literal["preview", "full", "none"], Option(help="Small, as the original, or none.")] = "preview",
-    padding: Annotated[float, Option(help="Seconds added at each end of a clip.")] = 2.0,
+    padding: Annotated[float, Option(help="Seconds added at each end of a clip.")] = PADDING,
     jobs: Annotated[int | None, Option("--jobs", "-j", help="Recordings at once. [default: all cores]")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's cluster.")] = None,
     seed: Annotated[int, Option(min=0, help="For the fits' random starts.")] = 0,
@@ -52,7 +52,6 @@ def activity(
     prepare_folder(output)
     with _stages() as show, _scratch(output / CACHE / PROXIES) as proxies:
         from vidstate.activity_files import write_results
-        from vidstate.reports.activity import activity_report
         from vidstate.video.recordings.workers import Workers
 
         result = vs.video.activity(
@@ -77,13 +76,10 @@ def activity(
             progress=show,
             on_failure=_say_error,
         )
-        vs.save(result.scene, output / "scene.vidstate")
-        unwritten = write_results(result, output, clips, padding, Workers(jobs, scheduler), partial(show, "Clips"))
-        for error in unwritten:
-            _say_error(error)
-        show("Report", 0.0)
-        write_text(output / "report.html", activity_report(result, output, [*result.failures, *unwritten]))
-    _sum_up(result, output)
+        unwritten = write_results(result, output, clips, padding, Workers(jobs, scheduler), show)
+    for error in unwritten:
+        _say_error(error)
+    sum_up(result, output)
     if result.failures or unwritten:
         raise typer.Exit(1)
 
@@ -119,7 +115,7 @@ def _say_error(error: Exception) -> None:
     say(f"error: {describe(error)}")
 
 
-def _sum_up(result: Activity, output: Path) -> None:
+def sum_up(result: Activity, output: Path) -> None:
     from vidstate.reports.wording import counted, length
 
     for recording in result.recordings[:LISTED]:

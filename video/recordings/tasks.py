@@ -1,0 +1,31 @@
+"""What every kind of worker shares: a task reports its progress, and its error is its result."""
+
+import time
+from collections.abc import Callable, Generator
+from typing import Any
+
+REPORT_SECONDS = 0.25  # between a worker's reports of progress
+
+Advance = Callable[[float], None]  # told the share of the work that is done
+Work = Callable[[Any, Advance], Any]
+Report = Callable[[int, float], None]  # the task's index, and that share
+Results = Generator[tuple[int, Any]]  # the task's index, and its result or the exception that it raised
+
+
+def attempt(work: Work, task: Any, advance: Advance) -> Any:
+    try:
+        return work(task, advance)
+    except Exception as error:
+        return error
+
+
+def now_and_then(advance: Advance) -> Advance:
+    due = 0.0
+
+    def throttled(share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + REPORT_SECONDS
+            advance(share)
+
+    return throttled
