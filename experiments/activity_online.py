@@ -1,6 +1,5 @@
 """`watch` beside the off-line result. Each scene is learnt on other recordings. Takes the real data's folder."""
 
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,4 +52,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else real_activity.DEFAULT_FOLDER)
+    main(real_activity.given_folder())

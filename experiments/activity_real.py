@@ -3,7 +3,6 @@
 A clip is its own scene. A home's scene is learnt on its first days, with no labels, and cuts all of them.
 """
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,4 +50,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else real_activity.DEFAULT_FOLDER)
+    main(real_activity.given_folder())

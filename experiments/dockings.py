@@ -3,13 +3,13 @@
 The paper's footage is not public. Videos and extracted events are cached, since they take some minutes to make.
 """
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import av
 import matplotlib.figure
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import minmax_scale
 
 import vidstate as vs
+from vidstate.video.media.frames import open_video
 
 CACHE = Path(os.environ.get("VIDSTATE_EXPERIMENTS") or platformdirs.user_cache_dir("vidstate-experiments"))
 TAKES, FPS = range(7), 2
@@ -44,9 +45,7 @@ def analyse(takes: Iterable[int], **options: Any) -> vs.video.Activity:
 
 def picture(take: int, time: float) -> np.ndarray:
     """The first frame from `time` on."""
-    with av.open(video(take)) as container:
-        container.seek(int(time * av.time_base))
-        return next(frame for frame in container.decode(video=0) if frame.time >= time).to_ndarray(format="rgb24")
+    return next(open_video(video(take)).frames(spans=[(time, math.inf)])).image
 
 
 def example() -> vs.video.Recording:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 import vidstate as vs
+from vidstate.video.synthetic.rendering import DOCKING_FRAMES
 
 CLASSES, ACTIVITIES, FPS = 8, 7, 2.0
-FRAMES = (6470, 17262, 8830, 11214, 9460, 10340, 9200)  # the paper's shortest, longest and total
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def recordings(seed: int = 0, conditions: Conditions | None = None) -> list[tupl
     """Seven recordings of one scene, each with its truth."""
     random = np.random.default_rng(seed)
     rates = _activity_rates(random)
-    return [_recording(frames, rates, conditions or Conditions(), random) for frames in FRAMES]
+    return [_recording(frames, rates, conditions or Conditions(), random) for frames in DOCKING_FRAMES]
 
 
 def write(counts: vs.video.Counts, path: Path) -> Path:

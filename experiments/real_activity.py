@@ -1,12 +1,18 @@
 """Real clips and sensor logs with truth. They are no part of the project: a folder holds `video/` and `logs/`."""
 
+import argparse
 from pathlib import Path
 
 import pandas as pd
 
-DEFAULT_FOLDER = Path(__file__).parents[2] / "shared" / "data" / "activity"
 CLIP_PROTOCOL = {"tolerance": 2.0}
 LOG_PROTOCOL = {"tolerance": 100.0, "least_gap": 60.0}
+
+
+def given_folder() -> Path:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path, help="It holds video/ and logs/.")
+    return parser.parse_args().folder
 
 
 def truth_of(path: Path) -> pd.DataFrame:
