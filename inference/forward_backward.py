@@ -68,12 +68,13 @@ def _scaled(chain: Chain, moves: Array, evidence: Array, batch: Batch, received:
     """
     transitions = jnp.where(moves > -jnp.inf, jnp.maximum(jnp.exp(moves), LEAST_DENSE), 0)
     # Tiny start probabilities join the evidence before it leaves log space, which costs a pass over it.
-    evidence, initial = jax.lax.cond(
-        ((jnp.exp(chain.initial) < LEAST_DENSE) & transitions.any(0)).any(),
-        lambda: (evidence + jnp.where(batch.starts[:, None], chain.initial, 0), jnp.ones_like(chain.initial)),
-        lambda: (evidence, jnp.exp(chain.initial)),
+    is_tiny = ((jnp.exp(chain.initial) < LEAST_DENSE) & transitions.any(0)).any()
+    initial = jnp.where(is_tiny, 1, jnp.exp(chain.initial))
+    likelihoods, peak = jax.lax.cond(
+        is_tiny,
+        lambda: _exponentiated(evidence + jnp.where(batch.starts[:, None], chain.initial, 0)),
+        lambda: _exponentiated(evidence),
     )
-    likelihoods, peak = _exponentiated(evidence)
     compiled = as_one_kernel if len(moves) <= MAX_FUSED_STATES else lambda loop: loop
     joint, totals = compiled(_filter)(initial, transitions, received.onward[:, 0], likelihoods, batch.starts)
     rows = (likelihoods, joint, batch.live / totals, batch.ends)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import equinox as eqx
 import numpy as np
+import scipy  # its submodules load on first use
 from jax import Array
-from scipy.optimize import linear_sum_assignment
 
 from vidstate.inference.batch import Batch
 from vidstate.inference.clustering import Guesser
@@ -72,7 +72,7 @@ def starts(model: Model, problem: Problem, index: int, given: Values, restarts: 
         labels = problem.guesser.labels(order, restart, rng, chained=not model.independent, one_way=one_way)
         if evidence is not None:
             agreement = np.stack([np.bincount(labels, column, order) for column in evidence.T], axis=1)
-            labels = linear_sum_assignment(agreement, maximize=True)[1][labels]
+            labels = scipy.optimize.linear_sum_assignment(agreement, maximize=True)[1][labels]
         elif "transitions" in given or not routes[1].all():
             labels = _along_routes(labels, data, routes[0], given.get("transitions", routes[1]))
         full = np.full(len(problem.batch.live), -1, np.int16)

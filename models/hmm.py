@@ -5,8 +5,8 @@ from typing import ClassVar
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
+import scipy  # its submodules load on first use
 from jax import Array
-from scipy.sparse.csgraph import connected_components
 
 from vidstate.models.markov import Markov
 from vidstate.models.model import LEAST_DENSE, Chain
@@ -71,7 +71,7 @@ class HMM(Markov):
         slots = super().slots(sizes)
         if self.stationary:
             starts, moves = self.routes(sizes.states)
-            if connected_components(moves, connection="strong")[0] > 1 or not starts.all():
+            if scipy.sparse.csgraph.connected_components(moves, connection="strong")[0] > 1 or not starts.all():
                 raise ValueError("a stationary start needs a topology in which every state can start and recur")
             del slots["initial"]
         return slots
