@@ -11,15 +11,21 @@ from numpy.typing import ArrayLike
 from vidstate.models.parameters import is_traced
 
 MAX_LABELS = 4096  # one table of this many labels takes 128 MB
+TRACED_EDGES = "edges cannot be traced: keep them in a NumPy array outside the transformed function"
+
+
+def namespace(*values: Any) -> Any:
+    """The array library for `values`: JAX's if any is traced, and otherwise NumPy, which keeps float64."""
+    return jnp if is_traced(*values) else np
 
 
 def _as_floats(values: Any) -> Any:
-    return jnp.asarray(values, dtype=float) if is_traced(values) else np.asarray(values, dtype=np.float64)
+    return namespace(values).asarray(values, dtype=float)
 
 
 def _as_edges(edges: Any) -> np.ndarray:
     if is_traced(edges):
-        raise ValueError("edges cannot be traced: keep them in a NumPy array outside the transformed function")
+        raise ValueError(TRACED_EDGES)
     edges = np.asarray(edges)
     if edges.size == 0:
         return np.zeros((0, 2), np.int64)
@@ -40,7 +46,7 @@ def _check_costs(costs: Any, name: str) -> None:
 
 def weighted(weights: Any, costs: Any) -> Any:
     """weights * costs, where a weight of zero switches off even an infinite cost."""
-    xp = jnp if is_traced(weights, costs) else np
+    xp = namespace(weights, costs)
     forbidden = xp.isinf(costs)
     return xp.where(forbidden & (weights != 0), xp.inf, weights * xp.where(forbidden, 0, costs))
 
@@ -137,11 +143,14 @@ class MRF(eqx.Module):
 
     def energy(self, labels: ArrayLike) -> Any:
         """The energy of `labels`, whose shape is (nodes,) or (batch, nodes)."""
-        xp: Any = jnp if is_traced(self, labels) else np
         chosen: Any = labels if is_traced(labels) else np.asarray(labels)
         if chosen.shape[-1:] != (self.n_nodes,) or chosen.dtype.kind not in "iu":
             raise ValueError(f"labels must be {self.n_nodes} integers, not {chosen.dtype} of the shape {chosen.shape}")
         if not is_traced(chosen) and np.any((chosen < 0) | (chosen >= self.n_labels)):
             raise ValueError(f"labels must lie between 0 and {self.n_labels - 1}")
-        unary = xp.where(chosen[..., None] == np.arange(self.n_labels), self.unary, 0).sum(axis=(-2, -1))
+        unary = (
+            namespace(self, labels)
+            .where(chosen[..., None] == np.arange(self.n_labels), self.unary, 0)
+            .sum(axis=(-2, -1))
+        )
         return unary + sum(term.energy(chosen) for term in self.pairwise)

@@ -1,6 +1,8 @@
 """An MRF's graph as the solvers walk it: nodes numbered breadth first, and each edge once, from its earlier node."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from itertools import accumulate, compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,34 +11,49 @@ from scipy.sparse import csgraph
 SPANNING_FORESTS = 16  # enough to spread the edges' shares evenly
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The solvers' edges, sorted, and where the nodes and edges that the user gave lie among the solvers' own."""
+class Places(NamedTuple):
+    """Where the edges of one term lie among the solvers' own."""
 
-    first: np.ndarray  # (edges,): the earlier node
+    edge: np.ndarray
+    flipped: np.ndarray  # whether it was given with its later node first
+
+
+class Layout(NamedTuple):
+    first: np.ndarray  # (edges,), sorted: the earlier node
     second: np.ndarray
-    node: np.ndarray  # (given nodes,)
-    edge: np.ndarray  # (given edges,)
-    flipped: np.ndarray  # (given edges,): whether it was given with its later node first
+    node: np.ndarray  # the solvers' number for each of the given nodes
+    places: list[Places]
 
 
-def lay_out(n_nodes: int, edges: np.ndarray) -> Layout:
-    """Arrange `edges`, (m, 2), which may repeat in either direction but may not join a node to itself."""
+def lay_out(n_nodes: int, terms: Sequence[np.ndarray]) -> Layout:
+    """Arrange each term's edges, (m, 2), which may repeat in either direction but may not join a node to itself."""
+    is_new = [index == 0 or not np.array_equal(edges, terms[index - 1]) for index, edges in enumerate(terms)]
+    distinct = list(compress(terms, is_new))  # terms often share their edges
+    edges = np.concatenate([np.zeros((0, 2), np.int64), *distinct])
     node = np.argsort(_breadth_first(n_nodes, edges))
-    start, end = node[edges].T
+    start, end = node[edges.T]
     keys, edge = np.unique(np.minimum(start, end) * n_nodes + np.maximum(start, end), return_inverse=True)
-    first, second = np.divmod(keys, n_nodes)
-    return Layout(first, second, node, edge, start > end)
+    borders = np.cumsum([len(edges) for edges in distinct], dtype=int)
+    places = list(map(Places, np.split(edge, borders), np.split(start > end, borders)))
+    return Layout(*np.divmod(keys, n_nodes), node, [places[count - 1] for count in accumulate(is_new)])
 
 
-def links(n_nodes: int, edges: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(edges), bool), tuple(edges.T)), shape=(n_nodes, n_nodes))
+def components(n_nodes: int, edges: np.ndarray) -> np.ndarray:
+    """The connected component of each node."""
+    return csgraph.connected_components(_links(n_nodes, edges), directed=False)[1]
+
+
+def _links(n_nodes: int, edges: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
 
 
 def _breadth_first(n_nodes: int, edges: np.ndarray) -> np.ndarray:
     """All nodes, in an order that gives each node of a tree one earlier neighbour at most."""
-    _, roots = np.unique(csgraph.connected_components(links(n_nodes, edges), directed=False)[1], return_index=True)
-    joined = links(n_nodes + 1, np.concatenate([edges, np.column_stack([roots, np.full_like(roots, n_nodes)])]))
+    order = csgraph.breadth_first_order(_links(n_nodes, edges), 0, directed=False, return_predecessors=False)
+    if len(order) == n_nodes:
+        return order
+    _, roots = np.unique(components(n_nodes, edges), return_index=True)
+    joined = _links(n_nodes + 1, np.concatenate([edges, np.column_stack([roots, np.full_like(roots, n_nodes)])]))
     return csgraph.breadth_first_order(joined, n_nodes, directed=False, return_predecessors=False)[1:]
 
 

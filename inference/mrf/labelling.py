@@ -3,7 +3,9 @@
 import numba
 import numpy as np
 
+from vidstate.inference.mrf import lanes
 from vidstate.inference.mrf.problem import Problem
+from vidstate.inference.mrf.tiles import Direction, add_row
 
 
 @numba.njit(cache=True, forceinline=True)
@@ -24,26 +26,35 @@ def energy(problem: Problem, labels: np.ndarray) -> float:
     return total
 
 
-@numba.njit(cache=True)
-def decode(problem: Problem, outlook: np.ndarray) -> np.ndarray:
-    """Each node chooses in turn, knowing its earlier neighbours' labels, so that ties are broken consistently.
+def decode(problem: Problem, forward: Direction, outlook: np.ndarray) -> tuple[np.ndarray, float]:
+    """A labelling and its energy, from each node's unary costs plus the messages from its later neighbours."""
+    labels, from_earlier = np.empty(len(outlook), np.int64), lanes.zeros(len(outlook), forward.width)
+    return labels, _choose_in_turn(forward, problem.unary, outlook, from_earlier, labels)
 
-    `outlook` holds each node's unary costs plus the messages from its later neighbours, and is used up.
-    """
-    labels = np.empty(len(outlook), np.int64)
-    edge = 0
+
+@lanes.kernel
+def _choose_in_turn(
+    way: Direction, unary: np.ndarray, outlook: np.ndarray, from_earlier: np.ndarray, labels: np.ndarray
+) -> float:
+    """Each node knows its earlier neighbours' labels, so that ties are broken consistently."""
+    edge, total = 0, 0.0
     for node in range(len(labels)):
-        labels[node] = outlook[node].argmin()
-        while edge < len(problem.first) and problem.first[edge] == node:
-            for label in range(outlook.shape[1]):
-                outlook[problem.second[edge], label] += pair_cost(problem, edge, labels[node], label)
+        least = np.inf
+        label = 0
+        for option in range(unary.shape[1]):
+            cost = outlook[node, option] + from_earlier[node, option]
+            if cost < least:
+                label, least = option, cost
+        labels[node] = label
+        total += unary[node, label] + from_earlier[node, label]
+        while edge < len(way.source) and way.source[np.uintp(edge)] == node:
+            add_row(way, edge, label, from_earlier)
             edge += 1
-    return labels
+    return total
 
 
-def lowest_entries(problem: Problem) -> np.ndarray:
-    """For each edge, a cost that no entry of its table is below."""
-    if len(problem.own):
-        return problem.own.min(axis=(1, 2))
-    weights, shared = problem.weights, problem.shared
-    return np.minimum(weights * shared.min(axis=(1, 2)), weights * shared.max(axis=(1, 2))).sum(axis=1)
+def separate_minima(problem: Problem) -> float:
+    """A bound on the energy, from minimising each of its terms alone."""
+    attracting, repelling = np.maximum(problem.weights, 0), np.minimum(problem.weights, 0)
+    shared = attracting @ problem.shared.min(axis=(1, 2)) + repelling @ problem.shared.max(axis=(1, 2))
+    return problem.unary.min(axis=1).sum() + problem.own.min(axis=(1, 2)).sum() + shared.sum()

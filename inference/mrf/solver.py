@@ -1,15 +1,18 @@
-"""What an MRF solver is: a value that holds its options, and says how to start and how to take one step."""
+"""What an MRF solver is: a value that holds its options, and passes messages one iteration at a time."""
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import equinox as eqx
 import numpy as np
 
 from vidstate.inference.mrf.problem import Problem
+from vidstate.inference.mrf.tiles import Direction
 
 
 class Progress(NamedTuple):
+    outlook: np.ndarray  # each node's unary costs plus the messages from its later neighbours, until the next iteration
     bound: float = -np.inf  # on the least energy
     change: float = np.inf  # the most by which a message was to change
 
@@ -26,13 +29,5 @@ class Solver(eqx.Module):
             raise ValueError(f"tolerance must be zero or more, not {self.tolerance}")
 
     @abstractmethod
-    def start(self, problem: Problem) -> Any:
-        """The solver's own state before the first iteration."""
-
-    @abstractmethod
-    def step(self, problem: Problem, state: Any) -> tuple[Any, Progress]:
-        """One iteration towards the labelling of least energy. It may reuse the memory of `state`."""
-
-    @abstractmethod
-    def outlook(self, problem: Problem, state: Any) -> np.ndarray:
-        """A new (nodes, c) array: each node's unary costs, plus the messages from its later neighbours."""
+    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Progress]:
+        """Up to `max_iterations` steps towards the labelling of least energy."""

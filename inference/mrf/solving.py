@@ -1,7 +1,10 @@
-"""Running a solver on an MRF: `solve`, `marginals` and `log_partition` share one loop."""
+"""The calls on an MRF: `solve`, `marginals` and `log_partition`.
+
+Their loops are in Python, around a compiled iteration, so that they can be interrupted.
+"""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,11 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from vidstate.inference.mrf.bp import BeliefPropagation, Propagation, TreeReweightedBP, node_marginals
-from vidstate.inference.mrf.labelling import decode, energy, lowest_entries
+from vidstate.inference.mrf import sum_product
+from vidstate.inference.mrf.bp import BeliefPropagation, TreeReweightedBP
+from vidstate.inference.mrf.bundles import Exchange
+from vidstate.inference.mrf.labelling import decode, energy, separate_minima
 from vidstate.inference.mrf.local_search import polish
 from vidstate.inference.mrf.problem import Problem, arrange
-from vidstate.inference.mrf.solver import Progress, Solver
+from vidstate.inference.mrf.solver import Solver
+from vidstate.inference.mrf.sum_product import State
+from vidstate.inference.mrf.tiles import direction
 from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF
 from vidstate.models.parameters import is_traced
@@ -52,8 +59,7 @@ def solve(mrf: MRF, solver: Solver = DEFAULT_SEARCH) -> Solution:
     if is_traced(mrf):
         return _solve_on_host(mrf, solver)
     problem, node = arrange(mrf)
-    with jax.core.eval_context(), jax.enable_x64():
-        found = [_search(problem.member(index), solver) for index in np.ndindex(mrf.batch_shape)]
+    found = [_search(problem.member(index), solver) for index in np.ndindex(mrf.batch_shape)]
     labels = np.stack([one.labels[node] for one in found])
     energies = mrf.energy(labels)
     bounds = np.minimum([one.lower_bound for one in found], energies)
@@ -68,36 +74,34 @@ def marginals(mrf: MRF, solver: BeliefPropagation = DEFAULT_PROPAGATION) -> Any:
     It works under `jit`, `vmap` and `grad` with respect to costs, weights and tables. It then runs all of the
     solver's `max_iterations`, so that the gradient is exactly that of the result.
     """
-    found, node = _sum_product(mrf, solver, node_marginals)
+    found, node = _propagate(mrf, solver, sum_product.node_marginals)
     return found[..., node, :]
 
 
 def log_partition(mrf: MRF, solver: BeliefPropagation = DEFAULT_PROPAGATION) -> Any:
     """ln Z: an upper bound with `TreeReweightedBP`, and the Bethe estimate with `LoopyBP`. It traces as `marginals`."""
-    return _sum_product(mrf, solver, lambda state: solver.log_partition(state))[0][()]
 
+    def read(state: State) -> Any:
+        estimate, allowance = sum_product.log_partition(state)
+        return estimate + allowance if isinstance(solver, TreeReweightedBP) else estimate
 
-def _iterate(solver: Solver, step: Callable, problem: Problem) -> Iterator[tuple[Any, Progress]]:
-    """The loop is in Python, around a compiled step, so that it can be watched and interrupted."""
-    state = solver.start(problem)
-    for _ in range(solver.max_iterations):
-        state, progress = step(problem, state)
-        yield state, Progress(*map(float, progress))
+    return _propagate(mrf, solver, read)[0][()]
 
 
 def _search(problem: Problem, solver: Solver) -> Solution:
     labels, least, status = np.zeros(len(problem.unary), np.int64), np.inf, "max_iterations"
     trace: list[tuple[float, float]] = []
-    baseline = problem.unary.min(axis=1).sum() + lowest_entries(problem).sum()  # so that units do not matter
+    baseline = separate_minima(problem)  # so that units do not matter
 
     def is_closed() -> bool:
         return least - bound <= solver.tolerance * (least - baseline) + ROUNDING * abs(least)
 
-    for count, (state, (bound, change)) in enumerate(_iterate(solver, solver.step, problem), start=1):
+    forward = direction(problem, forward=True)
+    for count, (outlook, bound, change) in enumerate(solver.iterate(problem, forward), start=1):
         settled = change < solver.tolerance
         if settled or count < DECODE_EVERY or count % DECODE_EVERY == 0 or count == solver.max_iterations:
-            candidate = decode(problem, solver.outlook(problem, state))
-            if (reached := energy(problem, candidate)) <= least:
+            candidate, reached = decode(problem, forward, outlook)
+            if reached <= least:
                 labels, least = candidate, reached
         trace.append((least, bound))
         if solver.tolerance > 0 and (settled or is_closed() or _has_stalled(trace)):
@@ -132,32 +136,33 @@ def _solve_on_host(mrf: MRF, solver: Solver) -> Solution:
     return Solution(labels, mrf.energy(labels), bound, None, None)
 
 
-def _sum_product(mrf: MRF, solver: BeliefPropagation, read: Callable[[Propagation], Any]) -> tuple[Any, np.ndarray]:
+def _propagate(mrf: MRF, solver: BeliefPropagation, read: Callable[[State], Any]) -> tuple[Any, np.ndarray]:
+    """What `read` makes of each problem's sum-product messages, and the solvers' number for each node."""
     if not isinstance(solver, BeliefPropagation):
         raise ValueError(f"marginals need LoopyBP() or TreeReweightedBP(), not {solver!r}")
     problem, node = arrange(mrf)
+    shares = solver.shares(problem)
+
+    def traced(one: Problem) -> Any:
+        return read(sum_product.propagate(one, shares, solver.damping, solver.max_iterations))
+
     if is_traced(problem):
-        return read(_unrolled(problem, solver)), node
-    with jax.core.eval_context(), jax.enable_x64():
-        return np.array(read(_settled(problem, solver))), node
-
-
-def _settled(problem: Problem, solver: BeliefPropagation) -> Propagation:
-    for state, progress in _iterate(solver, solver.soft_step, problem):
-        if progress.change < solver.tolerance:
-            return state
-    if solver.tolerance > 0 and progress.change > UNSETTLED:
+        return (jax.vmap(traced, (problem.batch_axes(),)) if mrf.batch_shape else traced)(problem), node
+    found, worst = [], 0.0
+    for index in np.ndindex(mrf.batch_shape):
+        state, change = _settle(problem.member(index), shares, solver)
+        found.append(read(state))
+        worst = max(worst, change)
+    if solver.tolerance > 0 and worst > max(UNSETTLED, solver.tolerance):
         remedy = "raise max_iterations or damping"
-        warnings.warn(f"belief propagation's messages still change by {progress.change:.2g}; {remedy}", stacklevel=4)
-    return state
+        warnings.warn(f"belief propagation's messages still change by {worst:.2g}; {remedy}", stacklevel=3)
+    return np.stack(found) if mrf.batch_shape else found[0], node
 
 
-def _unrolled(problem: Problem, solver: BeliefPropagation) -> Propagation:
-    """`_iterate` to the end, in a form that can be traced. A gradient stores each step's messages and no more."""
-    start = solver.start(problem)
-
-    @jax.checkpoint
-    def step(messages: Any, _: None) -> tuple[Any, None]:
-        return solver.soft_step(problem, start._replace(messages=messages))[0].messages, None
-
-    return start._replace(messages=lax.scan(step, start.messages, length=solver.max_iterations)[0])
+def _settle(problem: Problem, shares: np.ndarray, solver: BeliefPropagation) -> tuple[Exchange, float]:
+    """The last messages, and the most by which one was to change."""
+    exchange = Exchange(problem, shares)
+    for change in exchange.iterate(solver.max_iterations, solver.damping, is_soft=True):
+        if change < solver.tolerance:
+            break
+    return exchange, change

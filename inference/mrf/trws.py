@@ -4,21 +4,15 @@ Each message depends on the one before, so the sweep is a loop compiled by numba
 dependent step that is many times that of a message.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
-import numba
 import numpy as np
 
+from vidstate.inference.mrf import lanes
+from vidstate.inference.mrf.lanes import zeros
 from vidstate.inference.mrf.problem import Problem
 from vidstate.inference.mrf.solver import Progress, Solver
-
-
-class Messages(NamedTuple):
-    latest: np.ndarray  # (edges, c): whichever of the edge's two messages was sent last
-    from_earlier: np.ndarray  # (nodes, c): the sum of the messages from a node's earlier neighbours
-    from_later: np.ndarray
-    sent: np.ndarray  # (nodes,): the share of a node's belief that each of its messages carries
-    kept: np.ndarray  # (nodes,): the share that a backward sweep leaves at the node
+from vidstate.inference.mrf.tiles import Direction, count_blocks, direction, minimise
 
 
 class TRWS(Solver):
@@ -32,68 +26,69 @@ class TRWS(Solver):
     tolerance: float = 1e-9
     polish: bool = True
 
-    def start(self, problem: Problem) -> Messages:
-        n_nodes, n_labels = problem.unary.shape
-        later, earlier = (np.bincount(ends, minlength=n_nodes) for ends in (problem.first, problem.second))
-        is_forest = earlier.max() <= 1  # one backward sweep solves it exactly, if nothing is held back
-        sent = np.ones(n_nodes) if is_forest else 1 / np.maximum(np.maximum(earlier, later), 1)
-        latest, sums = np.zeros((len(problem.first), n_labels)), np.zeros((2, n_nodes, n_labels))
-        return Messages(latest, sums[0], sums[1], sent, 1 - earlier * sent)
+    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Progress]:
+        (n_nodes, n_labels), backward = problem.unary.shape, direction(problem, forward=False)
+        sent, kept = _shares(problem)
+        keepers = np.flatnonzero(kept)
+        latest, room = zeros(len(problem.first), forward.width), zeros(2, forward.width)
+        unary, from_earlier, outlook = zeros(3, n_nodes, forward.width)
+        unary[:, :n_labels], unary[:, n_labels:] = problem.unary, np.inf
+        outlook[:] = unary
+        for _ in range(self.max_iterations):
+            from_earlier[:] = 0
+            _send_in_turn(forward, False, sent, latest, outlook, from_earlier, *room)
+            outlook[:] = unary
+            bound = _send_in_turn(backward, True, sent, latest, from_earlier, outlook, *room)
+            yield Progress(outlook, bound=bound + _kept_minima(keepers, kept, from_earlier, outlook))
 
-    def step(self, problem: Problem, state: Messages) -> tuple[Messages, Progress]:
-        _sweep(problem, state, True)
-        return state, Progress(bound=_sweep(problem, state, False) + _kept_minima(problem, state))
 
-    def outlook(self, problem: Problem, state: Messages) -> np.ndarray:
-        return problem.unary + state.from_later
+def _shares(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """The share of a node's belief that each of its messages carries, and the share that a backward sweep leaves."""
+    later, earlier = (np.bincount(ends, minlength=len(problem.unary)) for ends in (problem.first, problem.second))
+    is_forest = earlier.max() <= 1  # one backward sweep solves it exactly, if nothing is held back
+    chains = np.ones_like(earlier) if is_forest else np.maximum(np.maximum(earlier, later), 1)
+    return 1 / chains, 1 - earlier / chains
 
 
-@numba.njit(cache=True, fastmath={"contract", "nnan", "nsz", "reassoc"})
-def _sweep(problem: Problem, state: Messages, forward: bool) -> float:
-    """Send a message along every edge in one direction. Returns the total of the constants taken out of them.
+@lanes.kernel
+def _send_in_turn(
+    way: Direction,
+    in_reverse: bool,
+    sent: np.ndarray,
+    latest: np.ndarray,
+    opposing: np.ndarray,
+    arrived: np.ndarray,
+    near: np.ndarray,
+    far: np.ndarray,
+) -> float:
+    """Send a message along every edge, and return the total of the constants taken out: the edges' part of the bound.
 
-    It is one function over plain arrays because each call that passes the tuples costs more than a message.
+    `latest` holds whichever of each edge's two messages was sent last. A node's belief is `opposing` plus `arrived`.
+    `near` and `far` are room to work in.
     """
-    unary, weights, own, latest, sent = problem.unary, problem.weights, problem.own, state.latest, state.sent
-    sources, targets = (problem.first, problem.second) if forward else (problem.second, problem.first)
-    arrived, opposing = (state.from_earlier, state.from_later) if forward else (state.from_later, state.from_earlier)
-    shared = problem.shared.transpose(0, 2, 1).copy() if forward else problem.shared  # [k, far label, near label]
-    arrived.fill(0)
-    n_labels = unary.shape[1]
-    near, shifts = np.empty(n_labels), 0.0
-    for count in range(len(sources)):
-        edge = np.uintp(count if forward else len(sources) - 1 - count)  # unsigned indices need no check for wrapping
-        source, target = np.uintp(sources[edge]), np.uintp(targets[edge])
-        for a in range(n_labels):
-            near[a] = sent[source] * (unary[source, a] + opposing[source, a] + arrived[source, a]) - latest[edge, a]
-        least = np.inf
-        for b in range(n_labels):
-            best = np.inf
-            if len(own):
-                for a in range(n_labels):
-                    best = min(best, near[a] + (own[edge, a, b] if forward else own[edge, b, a]))
-            else:
-                for a in range(n_labels):
-                    cost = near[a] + weights[edge, 0] * shared[0, b, a]
-                    for k in range(1, len(shared)):
-                        cost += weights[edge, k] * shared[k, b, a]
-                    best = min(best, cost)
-            latest[edge, b], least = best, min(least, best)
-        for b in range(n_labels):
-            latest[edge, b] -= least
-            arrived[target, b] += latest[edge, b]
-        shifts += least
+    blocks, n_edges, shifts = count_blocks(way), len(latest), 0.0
+    for count in range(n_edges):
+        edge = n_edges - 1 - count if in_reverse else count
+        source, target = way.source[np.uintp(edge)], way.target[np.uintp(edge)]
+        for a in range(blocks):
+            belief = lanes.block_at(opposing, source * blocks + a) + lanes.block_at(arrived, source * blocks + a)
+            lanes.store(near, a, belief * sent[source] - lanes.block_at(latest, edge * blocks + a))
+        shift = minimise(way, edge, near, far)
+        for b in range(blocks):
+            message = lanes.block_at(far, b) - shift
+            lanes.store(latest, edge * blocks + b, message)
+            lanes.store(arrived, target * blocks + b, lanes.block_at(arrived, target * blocks + b) + message)
+        shifts += shift
     return shifts
 
 
-@numba.njit(cache=True)
-def _kept_minima(problem: Problem, state: Messages) -> float:
-    """The nodes' part of the bound after a backward sweep. The edges' part is what the sweep returned."""
+@lanes.kernel
+def _kept_minima(keepers: np.ndarray, kept: np.ndarray, from_earlier: np.ndarray, outlook: np.ndarray) -> float:
+    """The nodes' part of the bound after a backward sweep."""
     total = 0.0
-    for node in range(len(state.kept)):
+    for node in keepers:
         least = np.inf
-        for label in range(problem.unary.shape[1]):
-            belief = problem.unary[node, label] + state.from_earlier[node, label] + state.from_later[node, label]
-            least = min(least, belief)
-        total += state.kept[node] * least
+        for label in range(outlook.shape[1]):
+            least = min(least, from_earlier[node, label] + outlook[node, label])
+        total += kept[node] * least
     return total

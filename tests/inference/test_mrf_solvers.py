@@ -33,6 +33,47 @@ def test_every_solver_agrees_with_enumeration_on_trees(per_edge):
             assert log_partition(mrf, solver) == pytest.approx(log_z, abs=1e-6)
 
 
+@pytest.mark.parametrize("n_labels", [1, 2, 4, 9, 14])
+def test_banded_tables_and_any_number_of_labels_agree_with_enumeration(n_labels):
+    """Entries far from the diagonal are skipped where that is safe, which a negative weight is not."""
+    random = np.random.default_rng(n_labels)
+    lopsided = np.where(np.tri(n_labels, k=5) > np.tri(n_labels), random.random((n_labels, n_labels)), 1)
+    for tables, weights in (
+        ([potts(n_labels)], [2, 0.5]),
+        ([truncated(n_labels, 26, power=2)], [0.1, 0.2]),
+        ([potts(n_labels), lopsided], [3, 1]),
+        ([truncated(n_labels, 3)], [1, -1]),
+        ([random.normal(size=(2, n_labels, n_labels))], [1, 300]),
+    ):
+        mrf = MRF(2 * random.normal(size=(3, n_labels)), [Pairwise([[0, 1], [2, 1]], weights, t) for t in tables])
+        energies = mrf.energy(np.indices((n_labels,) * 3).transpose(1, 2, 3, 0))
+        assert solve(mrf, SOLVERS[0]).lower_bound == pytest.approx(energies.min())
+        assert [solve(mrf, solver).energy for solver in SOLVERS] == pytest.approx([energies.min()] * 3)
+        np.testing.assert_allclose(marginals(mrf, LoopyBP(damping=0)), exact_marginals(energies)[0], atol=1e-12)
+
+
+@each_form
+def test_traced_and_compiled_propagation_agree_before_they_settle(per_edge):
+    one, solver = random_mrf(0, loopy_edges, per_edge, n_nodes=20), TreeReweightedBP(5, tolerance=0)
+
+    def results(unary):
+        return marginals(MRF(unary, one.pairwise), solver), log_partition(MRF(unary, one.pairwise), solver)
+
+    batch = np.stack([one.unary, 2 * one.unary])
+    with jax.enable_x64():
+        traced = jax.jit(results)(batch)
+    for found, expected in zip(traced, results(batch), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-11)
+
+
+def test_threads_change_no_marginal(monkeypatch):
+    mrf, solver = random_mrf(0, loopy_edges, n_nodes=40), LoopyBP(10, tolerance=0)
+    alone = marginals(mrf, solver)
+    monkeypatch.setattr("vidstate.inference.mrf.bundles.LEAST_FOR_A_THREAD", 1)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
+    np.testing.assert_array_equal(marginals(mrf, solver), alone)
+
+
 @each_form
 def test_on_loopy_graphs_the_bound_rises_below_the_optimum_and_the_energy_is_true(per_edge):
     open_gaps = 0
@@ -83,6 +124,7 @@ def test_no_pairwise_terms(solver):
     for terms in ([], [Pairwise([], [], np.eye(2))]):
         solution = solve(MRF([[2, 1], [0, 3]], terms), solver)
         assert (solution.labels.tolist(), solution.energy) == ([1, 0], 1)
+        assert log_partition(MRF([[2, 1], [0, 3]], terms)) == pytest.approx(np.log(np.exp([-1, -2, -4, -5]).sum()))
 
 
 def test_large_costs_do_not_underflow():

@@ -5,7 +5,7 @@ Groups are the columns of `costs`, (tracks, groups), and a track belongs to its 
 
 import numpy as np
 
-from vidstate.video.depth.track_graph import Links, between
+from vidstate.video.depth.links import Links, between
 from vidstate.video.tracks.point_tracks import Tracks
 
 ATTACHED_TO_BACKGROUND = 0.6  # the share of their border along which two groups must move alike

@@ -17,12 +17,14 @@ from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF
 from vidstate.models.track_energy import track_mrf
 from vidstate.video.depth.brox_malik import spectral_groups
-from vidstate.video.depth.depth_order import Evidence, Stack, stack_groups
+from vidstate.video.depth.depth_order import stack_groups
+from vidstate.video.depth.links import NO_LINKS, Links, between, track_terms
 from vidstate.video.depth.motion_groups import MotionGroups, draw_sample
 from vidstate.video.depth.movement import Movement, measure
 from vidstate.video.depth.occlusion import occlusion_links
 from vidstate.video.depth.paper_energy import all_pairs, most_alike
-from vidstate.video.depth.track_graph import NO_LINKS, Links, between, similarity_links, track_terms
+from vidstate.video.depth.similarity import similarity_links
+from vidstate.video.depth.stacks import Evidence, Stack
 from vidstate.video.tracks.point_tracks import Tracks
 from vidstate.video.tracks.track_files import is_track_file, read_tracks
 from vidstate.video.tracks.tracking import track
@@ -94,10 +96,10 @@ def layers(
     if method == "spectral":
         found = _by_spectral_clustering(movement, count, random)
     elif paper:
-        count = count or len(_stack(movement, hidden, None, random).groups)
+        count = count or len(best_stack(movement, hidden, None, random).groups)
         found = _by_published_energy(movement, count, occlusion, random)
     else:
-        stack = _stack(movement, hidden, count, random)
+        stack = best_stack(movement, hidden, count, random)
         found = _with_confidence(stack.mrf, stack.solution)
     used, layer = np.unique(found.labels, return_inverse=True)
     if count is not None and len(used) < count:
@@ -121,7 +123,7 @@ def _check_tracks(tracks: Tracks, count: int | None) -> None:
         raise ValueError("no track has points in two frames running, so there is no motion to group")
 
 
-def _stack(movement: Movement, hidden: Links, count: int | None, random: np.random.Generator) -> Stack:
+def best_stack(movement: Movement, hidden: Links, count: int | None, random: np.random.Generator) -> Stack:
     """With a count, the layers that occlusion splits off come first, and motion groups make up the rest."""
     alike = similarity_links(movement)
     groups = MotionGroups(movement, alike, random)

@@ -10,11 +10,12 @@ from itertools import combinations
 import numpy as np
 
 from vidstate.video.depth.joining import join_groups
+from vidstate.video.depth.links import Links
 from vidstate.video.depth.movement import LEAST_NOISE, Movement, squared
 from vidstate.video.depth.preferences import preference_affinity
 from vidstate.video.depth.rigid_motion import Moves, RigidMotion, fit_motion
+from vidstate.video.depth.similarity import JITTER
 from vidstate.video.depth.spectral import cluster, spectrum
-from vidstate.video.depth.track_graph import JITTER, Links
 
 SAMPLE = 1500  # tracks; clustering them is cubic, and all else is linear in the number of tracks
 PIECES = 10  # when the count is not given

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vidstate.video.depth.links import NO_LINKS, Links
 from vidstate.video.depth.movement import Movement, affine_inputs, squared
-from vidstate.video.depth.track_graph import NEAR, NO_LINKS, Links, tolerance
+from vidstate.video.depth.similarity import NEAR, tolerance
 
 HORIZONS = (2, 4, 8, 16)  # steps past a track's end at which to look where it would have been
 STEADY_STEPS = 3  # a track must have held its course for so long, or there is no telling where it would have been

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from vidstate.video.depth.links import Links
 from vidstate.video.depth.movement import Movement, squared
-from vidstate.video.depth.track_graph import Links, compare
+from vidstate.video.depth.similarity import compare
 
 # The paper gives no values. These are in standard pixels and steps.
 SIGMA_S, SIGMA_O, SIGMA_D = 100.0, 1.0, 12.0
@@ -28,9 +29,8 @@ def most_alike(movement: Movement, chosen: np.ndarray) -> np.ndarray:
             _, nearest = tree.query(movement.xy[middles[asking]], range(1, min(CANDIDATES, len(points)) + 1))
             options = sample.tracks.track[points[nearest]]
             edges = np.column_stack([np.repeat(asking, options.shape[1]), names[options.ravel()]])
-            model[asking] = options[
-                np.arange(len(asking)), _unlikeness(movement, edges).reshape(options.shape).argmin(1)
-            ]
+            best = _unlikeness(movement, edges).reshape(options.shape).argmin(axis=1)
+            model[asking] = options[np.arange(len(asking)), best]
     model[chosen] = np.arange(len(names))
     return model
 

@@ -61,9 +61,8 @@ class RigidMotion:
         along = moves.total(np.einsum("pj,pj->p", residual, maps[:, 3]))
         depth = along / (moves.total(squared(maps[:, 3])) + self.noise)
         steps = moves.total(seen)
-        return Misfit(
-            np.maximum(moves.total(squared(residual)) - along * depth, 0) / np.maximum(steps, 1), steps, depth
-        )
+        unexplained = np.maximum(moves.total(squared(residual)) - along * depth, 0)
+        return Misfit(unexplained / np.maximum(steps, 1), steps, depth)
 
 
 def fit_motion(movement: Movement) -> RigidMotion:

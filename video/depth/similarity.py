@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from vidstate.video.depth.links import Links
 from vidstate.video.depth.movement import Movement, squared
 from vidstate.video.tracks.point_tracks import Tracks
 
@@ -16,31 +17,6 @@ NEAR = 5.0  # standard pixels: at this distance a difference in velocity counts 
 JITTER = 0.25  # standard pixels a step by which neighbours on one surface may differ
 SLACK = 0.25  # and the share of their speed by which they may
 UNKNOWN = 0.6  # the similarity of neighbours that share no move: they attract a little
-
-
-class Links(NamedTuple):
-    """Weighted pairs of tracks."""
-
-    edges: np.ndarray  # (pairs, 2)
-    weights: np.ndarray
-
-
-NO_LINKS = Links(np.zeros((0, 2), np.int64), np.zeros(0))
-INDIFFERENT = 0.5  # the similarity that neither attracts nor repels
-
-
-def between(group: np.ndarray, links: Links, count: int) -> np.ndarray:
-    """(count, count): the total weight of the links from each group to each."""
-    return np.bincount(group[links.edges] @ (count, 1), links.weights, count**2).reshape(count, count)
-
-
-def track_terms(alike: Links, hidden: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The edges, similarities and occlusion scores that `track_mrf` takes."""
-    return (
-        np.concatenate([alike.edges, hidden.edges]),
-        np.concatenate([alike.weights, np.full(len(hidden.edges), INDIFFERENT)]),
-        np.concatenate([np.zeros(len(alike.edges)), hidden.weights]),
-    )
 
 
 class Comparison(NamedTuple):
