@@ -24,7 +24,7 @@ class Tracks:
         ids, frame, xy = np.asarray(ids), np.asarray(frame), np.asarray(xy, np.float64)
         if ids.ndim != 1 or frame.shape != ids.shape or xy.shape != (len(ids), 2):
             raise ValueError(f"each point needs an id, a frame and two coordinates: {ids.shape, frame.shape, xy.shape}")
-        if not np.isfinite(xy).all() or np.any(frame != np.round(frame)):
+        if not np.isfinite(xy).all() or not np.all(np.isfinite(frame) & (frame == np.round(frame))):
             raise ValueError("positions must be finite, and frames whole numbers")
         names, track = np.unique(ids, return_inverse=True)
         order = np.lexsort((frame, track))
@@ -54,9 +54,8 @@ class Tracks:
     @cached_property
     def by_step(self) -> list[np.ndarray]:
         """The points in each of `frames`."""
-        return np.split(
-            np.argsort(self.step, kind="stable"), np.cumsum(np.bincount(self.step, minlength=len(self.frames)))[:-1]
-        )
+        counts = np.bincount(self.step, minlength=len(self.frames))
+        return np.split(np.argsort(self.step, kind="stable"), np.cumsum(counts)[:-1])
 
     def later(self, points: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
         """The same tracks' points some `steps` later, or earlier if negative; -1 where a track has a gap or ends."""
