@@ -1,6 +1,6 @@
 """How the time and memory of `layers` grow with the number of tracks. Compilation is excluded.
 
-./run python -m experiments.benchmark_layers
+./run python -m experiments.layers_scaling
 """
 
 import resource
