@@ -23,7 +23,7 @@ from vidstate.video.spacetime.recipe import Recipe
 from vidstate.video.spacetime.voxel_graph import LEAST_AREA, SCALE, SMOOTHING, STEPS_PER_UNIT, finest_regions
 from vidstate.video.spacetime.windows import Window, windows
 
-WORK = "the first merging stage of `regions`, 4.9 million voxels"
+WORK = "First merging stage of regions, 4.9 million voxels"
 SLACK = 0.02  # of the number of regions: the two blurs differ at the picture's border, and ties fall in another order
 
 

@@ -54,6 +54,16 @@ def test_the_command_scores_folders_and_the_lines_of_watch(tmp_path):
     ]
 
 
+def test_the_mean_of_whole_numbers_keeps_its_fraction(tmp_path):
+    for name, layers in (("one", [0, 0]), ("two", [0, 1])):
+        (tmp_path / name).mkdir()
+        points = pd.DataFrame({"track": [0, 1], "frame": 0, "x": 0.0, "y": 0.0, "layer": layers})
+        points.to_csv(tmp_path / name / "tracks.csv", index=False)
+    files = [tmp_path / name for name in ("one", "two/tracks.csv", "two", "two/tracks.csv")]
+    header, *rows = map(str.split, CliRunner().invoke(app, ["score", *map(str, files)]).stdout.splitlines())
+    assert [row[header.index("found_layers")] for row in rows] == ["1", "2", "1.500"]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

@@ -37,7 +37,7 @@ def score(
     table = pd.concat(rows)
     names = [plain(str(result)) for result in files[::2]]
     if len(table) > 1:
-        overall = table.agg({column: "sum" if column in COUNTS else "mean" for column in table})
-        table, names = pd.concat([table, overall.to_frame().T]).astype(table.dtypes), [*names, "all"]
+        overall = {column: table[column].agg("sum" if column in COUNTS else "mean") for column in table}
+        table, names = pd.concat([table.astype(object), pd.DataFrame([overall], dtype=object)]), [*names, "all"]
     table.insert(0, "result", names)
     print(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
