@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from vidstate.video.media.encoding import write_video
 from vidstate.video.media.frames import Outcome, fit_size, open_video, stream_frames
+from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.proxy import copied_to_proxy, proxy_frames
 from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.scaling import Scaler
@@ -178,3 +179,18 @@ def test_fitted_sizes_are_even_and_never_much_larger(width, height):
     fitted = fit_size((width, height), 76_800)
     assert all(side % 2 == 0 and 2 <= side <= given + 1 for side, given in zip(fitted, (width, height), strict=True))
     assert (fitted[0] - 2) * (fitted[1] - 2) <= 76_800
+
+
+def test_opencvs_threads_come_back_only_when_the_last_of_two_overlapping_tasks_ends():
+    def task():
+        with single_threaded:
+            yield cv2.getNumThreads()
+
+    usual, first, second = cv2.getNumThreads(), task(), task()
+    cv2.setNumThreads(3)
+    seen = [next(first), next(second)]
+    for ending in first, second:
+        ending.close()
+        seen.append(cv2.getNumThreads())
+    cv2.setNumThreads(usual)
+    assert seen == [1, 1, 1, 3]

@@ -1,12 +1,11 @@
 """One pass over a recording, from frames to observations. This is the slow step, and the one that workers run."""
 
 from array import array
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from vidstate.video.events.detector import EventDetector
@@ -15,6 +14,7 @@ from vidstate.video.events.observations import Observation
 from vidstate.video.events.opening import SEARCH, calm_pictures
 from vidstate.video.media.footage import Log, joined_pictures
 from vidstate.video.media.frames import Frame, Video, as_frames
+from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.proxy import copied_to_proxy
 from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.schedule import Span
@@ -73,7 +73,7 @@ class Sheet:
 
 def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
     sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
-    with single_threaded():
+    with single_threaded:
         calm = _calm(job)
         detector = job.front_end.detector(calm)
         with closing(read_ahead(job.frames(log))) as frames:
@@ -94,17 +94,6 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
         picture=calm[0] if calm else picture,
         restless=_restless(detector, picture),
     )
-
-
-@contextmanager
-def single_threaded() -> Iterator[None]:
-    """On pictures this small, OpenCV's threads cost more than they save."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(threads)
 
 
 def _calm(job: Job) -> list[np.ndarray]:

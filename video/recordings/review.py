@@ -10,10 +10,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vidstate.video.events.extraction import Job, single_threaded
+from vidstate.video.events.extraction import Job
 from vidstate.video.media.encoding import Encoder, jpeg
 from vidstate.video.media.footage import Log, joined_pictures
 from vidstate.video.media.frames import TIME_SLACK, Frame, Size, as_frames, fit_size
+from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.proxy import PREVIEW_PIXELS, proxy_frames
 from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.schedule import Span
@@ -60,7 +61,7 @@ class Review:
         spans = self.spans
         first, last = spans[0][0], max(end for _, end in spans)
         thumbnails = _Thumbnails(self.shots, writing)
-        with single_threaded(), ExitStack() as unfinished, closing(read_ahead(self._frames(spans))) as frames:
+        with single_threaded, ExitStack() as unfinished, closing(read_ahead(self._frames(spans))) as frames:
             clips = _Clips(self, writing, unfinished)
             for frame in frames:
                 self._draw_boxes(frame)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vidstate.video.events.extraction import single_threaded
 from vidstate.video.media.frames import open_video
+from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.streams import is_live, live_frames, public_name
 from vidstate.video.recordings.scene import Scene, check_scene
 from vidstate.video.segmenting.corners import Thresholds
@@ -79,7 +79,7 @@ def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, gi
     else:
         frames = open_video(source, fps).frames(front_end.size, rate=front_end.rate)
     now = 0.0
-    with single_threaded():
+    with single_threaded:
         for frame in frames:
             now = frame.time
             yield from ((now, time, counts) for time, counts in counter.update(frame))
