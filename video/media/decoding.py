@@ -17,7 +17,7 @@ FALLBACK_RATE = 25  # frames a second, for a stream that states none
 RESTART_SECONDS = 1.0  # a clock that falls back by more has restarted; by less, it only jitters
 TIME_DECIMALS = 6
 LEAST_STEP = 1e-3  # seconds between two pictures that claim one time
-REORDER_SECONDS = 1.0  # how long before its turn a picture may be stored
+REORDER_SECONDS = 1.0  # how long before its turn a picture may be stored, at most
 RECENT_PACKETS = 16  # H.264 reorders no further
 MAX_HELD_PACKETS = 2_000  # bounds the memory for a stream without key frames
 MAX_FAILED_READS = 100  # in a row, before the rest of a file is given up
@@ -130,18 +130,26 @@ class Decoder:
     def _needed(self, packets: Iterator[av.Packet], schedule: Schedule) -> Iterator[av.Packet | None]:
         """Leave out each run from one key frame to the next that no span needs. Unlike a seek, this suits any file."""
         held: list[av.Packet] = []
+        margin = 0.0
         for packet in packets:
+            margin = max(margin, self._lead_of(packet))
             time = -math.inf if self._origin is None else (packet.dts or 0) * self._tick - self._origin
-            wait = schedule.wait(time - REORDER_SECONDS) if time > REORDER_SECONDS else 0.0
-            if packet.is_keyframe and held and wait > 2 * REORDER_SECONDS:
+            wait = schedule.wait(time - margin) if time > margin else 0.0
+            if packet.is_keyframe and held and wait > 2 * margin:
                 held.clear()
                 yield None
             held.append(packet)
-            if wait <= 2 * REORDER_SECONDS or wait == math.inf or len(held) > MAX_HELD_PACKETS:
+            if wait <= 2 * margin or wait == math.inf or len(held) > MAX_HELD_PACKETS:
                 yield from held
                 held.clear()
         yield from held
         yield None
+
+    def _lead_of(self, packet: av.Packet) -> float:
+        """How long before its turn a picture is stored, with two frames to spare."""
+        if packet.pts is None or packet.dts is None:
+            return REORDER_SECONDS
+        return min(abs(packet.pts - packet.dts) * self._tick + 2 / self.rate, REORDER_SECONDS)
 
     def _skip_if_spare(self, packet: av.Packet, rate: float) -> None:
         """A picture is not decoded if it would be thinned out, and no other is predicted from it."""
