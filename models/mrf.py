@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from vidstate.models.parameters import is_traced
 
 MAX_LABELS = 4096  # one table of this many labels takes 128 MB
-TRACED_EDGES = "edges cannot be traced: keep them in a NumPy array outside the transformed function"
 
 
 def namespace(*values: Any) -> Any:
@@ -25,19 +24,20 @@ def _as_floats(values: Any) -> Any:
 
 def _as_edges(edges: Any) -> np.ndarray:
     if is_traced(edges):
-        raise ValueError(TRACED_EDGES)
+        raise ValueError("edges cannot be traced: keep them in a NumPy array outside the transformed function")
     edges = np.asarray(edges)
     if edges.size == 0:
         return np.zeros((0, 2), np.int64)
     if edges.ndim != 2 or edges.shape[1] != 2:
         raise ValueError(f"edges must have the shape (edges, 2), not {edges.shape}")
-    if edges.dtype.kind not in "iuf" or not np.all(np.isfinite(edges) & (edges == np.round(edges))):
+    is_whole = edges.dtype.kind == "f" and np.all(np.isfinite(edges) & (edges == np.round(edges)))
+    if edges.dtype.kind not in "iu" and not is_whole:
         raise ValueError("edges must be whole numbers: the indices of their two nodes")
     return edges.astype(np.int64)
 
 
 def _check_costs(costs: Any, name: str) -> None:
-    if is_traced(costs):
+    if is_traced(costs) or costs.min(initial=0) > -np.inf:
         return
     for fault, found in (("NaN", np.isnan(costs)), ("-inf", np.isneginf(costs))):
         if found.any():
@@ -122,8 +122,9 @@ class MRF(eqx.Module):
             raise ValueError(f"pairwise must hold Pairwise terms, not {type(term).__name__}")
         if term.table.shape[-1] != self.n_labels:
             raise ValueError(f"a table has {term.table.shape[-1]} labels, but unary has {self.n_labels}")
-        if (outside := ((term.edges < 0) | (term.edges >= self.n_nodes)).any(axis=1)).any():
-            raise ValueError(f"edge out of range: {tuple(term.edges[outside][0].tolist())} with {self.n_nodes} nodes")
+        if (outside := (term.edges < 0) | (term.edges >= self.n_nodes)).any():
+            edge = tuple(term.edges[outside.any(axis=1)][0].tolist())
+            raise ValueError(f"edge out of range: {edge} with {self.n_nodes} nodes")
 
     def _batch_shapes(self) -> set[tuple[int, ...]]:
         return {self.unary.shape[:-2], *(term.weights.shape[:-1] for term in self.pairwise)} - {()}

@@ -9,7 +9,7 @@ from jax import lax
 from scipy import sparse
 
 from vidstate.inference.mrf.graph import Layout, lay_out
-from vidstate.models.mrf import MRF, TRACED_EDGES, Pairwise, namespace, weighted
+from vidstate.models.mrf import MRF, Pairwise, namespace, weighted
 from vidstate.models.parameters import is_traced
 
 MOST_SHARED_TABLES = 8  # past this, summing the tables once beats summing them for every message
@@ -45,15 +45,18 @@ class Problem(NamedTuple):
         )
 
 
-def arrange(mrf: MRF) -> tuple[Problem, np.ndarray]:
-    """The problem, and the number in it of each of the MRF's nodes."""
+def checked(mrf: MRF) -> MRF:
+    """The MRF declared anew, since JAX rebuilds a module without its checks and casts."""
     if not isinstance(mrf, MRF):
         raise ValueError(f"expected an MRF, not {type(mrf).__name__}")
-    if is_traced([term.edges for term in mrf.pairwise]):
-        raise ValueError(TRACED_EDGES)
+    return MRF(mrf.unary, [Pairwise(term.edges, term.weights, term.table) for term in mrf.pairwise])
+
+
+def arrange(mrf: MRF) -> tuple[Problem, np.ndarray]:
+    """The problem, and the number in it of each of the MRF's nodes."""
     xp, unary, terms = namespace(mrf), mrf.unary, []
-    for term in mrf.pairwise:
-        unary, term = _without_self_loops(unary, term)
+    for given in mrf.pairwise:
+        unary, term = _without_self_loops(unary, given)
         terms.append(term)
     layout = lay_out(mrf.n_nodes, [term.edges for term in terms])
     pieces, n_edges = _oriented(terms, layout), len(layout.first)
@@ -102,8 +105,8 @@ def _without_self_loops(unary: Any, term: Pairwise) -> tuple[Any, Pairwise]:
         return unary, term
     own_loops, others = (term.table, term.table) if term.table.ndim == 2 else (term.table[loops], term.table[~loops])
     costs = weighted(term.weights[..., loops, None], own_loops.diagonal(axis1=-2, axis2=-1))
-    checked = MRF(unary + add_up(unary.shape[-2], term.edges[loops, 0], costs, axis=-2))
-    return checked.unary, Pairwise(term.edges[~loops], term.weights[..., ~loops], others)
+    nodes = MRF(unary + add_up(unary.shape[-2], term.edges[loops, 0], costs, axis=-2))  # one may have no label left
+    return nodes.unary, Pairwise(term.edges[~loops], term.weights[..., ~loops], others)
 
 
 def _oriented(terms: list[Pairwise], layout: Layout) -> list[Piece]:

@@ -18,7 +18,7 @@ from vidstate.inference.mrf.bp import BeliefPropagation, TreeReweightedBP
 from vidstate.inference.mrf.bundles import Exchange
 from vidstate.inference.mrf.labelling import decode, energy, separate_minima
 from vidstate.inference.mrf.local_search import polish
-from vidstate.inference.mrf.problem import Problem, arrange
+from vidstate.inference.mrf.problem import Problem, arrange, checked
 from vidstate.inference.mrf.solver import Solver
 from vidstate.inference.mrf.sum_product import State
 from vidstate.inference.mrf.tiles import direction
@@ -26,7 +26,7 @@ from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF
 from vidstate.models.parameters import is_traced
 
-DECODE_EVERY = 5  # reading a labelling off the messages costs about half an iteration
+DECODE_EVERY = 5  # reading a labelling off the messages costs about a third of an iteration
 STALL_WINDOW = 20  # iterations
 STALL_SHARE = 1e-4  # a bound that closes less of the gap than this in a window has stalled
 ROUNDING = 1e-14  # of an energy, in float64
@@ -58,6 +58,7 @@ def solve(mrf: MRF, solver: Solver = DEFAULT_SEARCH) -> Solution:
         raise ValueError(f"expected a solver, such as TRWS() or LoopyBP(), not {solver!r}")
     if is_traced(mrf):
         return _solve_on_host(mrf, solver)
+    mrf = checked(mrf)
     problem, node = arrange(mrf)
     found = [_search(problem.member(index), solver) for index in np.ndindex(mrf.batch_shape)]
     labels = np.stack([one.labels[node] for one in found])
@@ -128,7 +129,7 @@ def _solve_on_host(mrf: MRF, solver: Solver) -> Solution:
     label_type, bound_type = shapes[0].dtype, shapes[1].dtype
 
     def on_host(values: dict[int, Any]) -> tuple[np.ndarray, np.ndarray]:
-        given = [np.asarray(values[i], float) if i in values else leaf for i, leaf in enumerate(leaves)]
+        given = [values.get(i, leaf) for i, leaf in enumerate(leaves)]
         solution = solve(jax.tree.unflatten(structure, given), solver)
         return solution.labels.astype(label_type), np.asarray(solution.lower_bound, bound_type)
 
@@ -140,6 +141,7 @@ def _propagate(mrf: MRF, solver: BeliefPropagation, read: Callable[[State], Any]
     """What `read` makes of each problem's sum-product messages, and the solvers' number for each node."""
     if not isinstance(solver, BeliefPropagation):
         raise ValueError(f"marginals need LoopyBP() or TreeReweightedBP(), not {solver!r}")
+    mrf = checked(mrf)
     problem, node = arrange(mrf)
     shares = solver.shares(problem)
 

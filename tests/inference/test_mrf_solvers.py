@@ -191,6 +191,8 @@ def test_solve_works_under_jit_and_vmap():
     expected = solve(MRF(unary, terms))
     np.testing.assert_array_equal(traced.labels, expected.labels)
     np.testing.assert_allclose(traced.energy, expected.energy, rtol=1e-5)
+    np.testing.assert_array_equal(jax.jit(solve)(MRF(unary, terms)).labels, expected.labels)
+    np.testing.assert_array_equal(solve(jax.device_put(MRF(unary, terms))).labels, expected.labels)
 
 
 def test_unsettled_marginals_warn():
