@@ -44,7 +44,7 @@ class Batch(eqx.Module):
 
 
 def bucket(length: int) -> int:
-    """The padded length: beyond short data, at most an eighth more."""
+    """The padded length: beyond short data, at most a quarter more, and a sixteenth for long data."""
     power = _power_of_two(max(length, SHORTEST))
     step = power if length <= COARSE_UP_TO else max(power // 32, TILE)
     return -(-length // step) * step

@@ -11,23 +11,26 @@ from jax import Array
 from vidstate.inference.batch import Batch
 from vidstate.inference.data import Data
 from vidstate.inference.runtime import own_copy
+from vidstate.inference.wording import plural
 from vidstate.models.emission import MAX_COLUMNS, AnyEmission
 from vidstate.models.model import MAX_STATES, Model
 from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, is_traced, require_whole, satisfies
 from vidstate.models.rows import Gaps, Rows
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def require_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise ValueError(f"expected a model such as HMM(Gaussian()) or a fit's `model`, not {type(model).__name__}")
 
 
 def sizes_for(model: Model, order: int | None, columns: int | None, inputs: int, largest: Any = ()) -> Sizes:
     """The sizes that the model, the data and the order asked for agree on."""
-    if not isinstance(model, Model):
-        raise ValueError(f"expected a model such as HMM(Gaussian()) or a fit's `model`, not {type(model).__name__}")
+    require_model(model)
     declared = model.order
     if order is None and declared is None:
-        raise ValueError("the model has no parameters yet, so fit it first and give the fit an `order`")
+        raise ValueError(
+            "the model has no parameters yet: it needs a fit, and the fit an `order`, the number of states"
+        )
     states: Any = declared if order is None else order
     require_whole("order", states, 1, MAX_STATES)
     if declared not in (None, states):

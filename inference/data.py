@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from vidstate.inference.wording import plural
 from vidstate.models.parameters import is_traced
 
 Form = Literal["one", "batch", "list"]
@@ -73,6 +74,7 @@ class Data:
 
 
 def read_data(data: Any, inputs: Any = None, labels: Any = None) -> Data:
+    _refuse_nested_rows(data)
     x, lengths, form, names = _joined(data, "data")
     result = Data(x, lengths, form, read_inputs(inputs, lengths, form), _labels(labels, lengths, form), names)
     if not is_traced(x) and (too_large := (x > LARGEST) | (x < -LARGEST)).any():
@@ -80,6 +82,18 @@ def read_data(data: Any, inputs: Any = None, labels: Any = None) -> Data:
         what = "an infinite value" if np.isinf(x[row, column]) else f"a value above the limit of {LARGEST:g}"
         raise ValueError(f"the data hold {what} at {result.place(row, column)}; NaN marks a missing cell")
     return result
+
+
+def _refuse_nested_rows(data: Any) -> None:
+    """Many short lists of one length are as likely a table's rows as one-column sequences."""
+    if not (isinstance(data, list | tuple) and data and all(isinstance(item, list | tuple) for item in data)):
+        return
+    count, length = len(data), len(data[0])
+    if 0 < length < count and all(len(item) == length and np.ndim(item[0]) == 0 for item in data):
+        raise ValueError(
+            f"{count:,} lists of {plural(length, 'number')} may be rows or sequences: "
+            "pass np.array(data) for rows, or a list of arrays for sequences"
+        )
 
 
 def require_observations(data: Data) -> Data:
@@ -169,7 +183,8 @@ def _as_numbers(data: Any, what: str) -> Any:
         if array.dtype.kind == "O" and not any(isinstance(cell, str | bytes) for cell in array.flat):
             array = array.astype(float)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{subject} is not numeric, or its rows differ in length") from error
+        hint = "; several sequences go in a list" if what == "data" else ""
+        raise ValueError(f"{subject} is not numeric, or its rows differ in length{hint}") from error
     if array.dtype.kind not in "biuf" and not jax.dtypes.issubdtype(array.dtype, np.floating):
         raise ValueError(f"{subject} is not numeric")
     return np.ma.filled(array.astype(float, copy=False), np.nan)

@@ -1,4 +1,7 @@
-"""What depends on the kind of device. Only speed does: every choice here gives the same results."""
+"""What depends on the kind of device. Only speed does: every choice here gives the same results.
+
+Where visits have ages, `states` counts each age of each state.
+"""
 
 import math
 from collections.abc import Callable
@@ -11,7 +14,7 @@ TILE = 512  # rows whose features and posterior fit a core's cache
 SHORTEST_CHUNKED = 1024  # rows
 MOST_CHUNKED_STATES = 32  # a chunked scan multiplies the work by the number of states
 MOST_CHUNKED_CELLS = 2**28  # and its derivative keeps a matrix for each row
-MOST_VECTORISED_CELLS = 2**22  # rows × states over the runs that an accelerator takes together
+MOST_VECTORISED_CELLS = 2**26  # in the largest array, over the runs that an accelerator takes together
 
 
 def platform() -> str:
@@ -48,9 +51,9 @@ def tile_length(rows: int) -> int:
     return math.gcd(rows, TILE) if on_cpu() else piece_length(rows) or rows
 
 
-def runs_together(rows: int, states: int) -> int | None:
+def runs_together(rows: int, columns: int, states: int) -> int | None:
     """How many runs of EM to vectorise, or None to take them in turn, which lets each stop when it is done."""
-    count = MOST_VECTORISED_CELLS // (rows * states)
+    count = MOST_VECTORISED_CELLS // (rows * states * max(columns, states if chunk_length(rows, states) else 1))
     return count if not on_cpu() and count > 1 else None
 
 

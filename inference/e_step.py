@@ -10,7 +10,7 @@ from jax import Array
 
 from vidstate.inference.ascent import weighted_sum
 from vidstate.inference.batch import Batch
-from vidstate.inference.devices import tile_length
+from vidstate.inference.devices import chunk_length, tile_length
 from vidstate.inference.forward import moves_by_row, with_labels
 from vidstate.inference.forward_backward import Messages, Smoothed, silence, smooth, total_gain
 from vidstate.inference.m_step import Sums, needs_only_sums
@@ -86,6 +86,8 @@ def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:
     """For long data. A forward pass keeps only what crosses between pieces, which are then smoothed last to first."""
     length, look_back, nothing = batch.rows.piece_length, batch.look_back, silence(scorer.chain)
     assert length and look_back
+    if any(chunk_length(rows, len(scorer.chain.initial)) for rows in (length, look_back)):
+        scorer = scorer._replace(dense=False)  # messages pass only between kernels of one kind
 
     def prepared(first: Array, length: int) -> Batch:
         piece = batch.piece(first, length)

@@ -12,7 +12,9 @@ from vidstate.inference.ascent import weighted_sum
 from vidstate.inference.batch import Batch
 from vidstate.inference.devices import runs_together
 from vidstate.inference.e_step import Guess, Scorer, expect, prepare
+from vidstate.inference.forward import first_belief
 from vidstate.inference.m_step import Effort, maximise
+from vidstate.models.emission import AnyEmission
 from vidstate.models.model import Chain, Model
 
 LONGEST_CALL = 64  # iterations
@@ -75,15 +77,16 @@ def advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants:
             run,
         )
 
-    together = runs_together(batches.live.shape[1], runs.mass.shape[1])
+    beliefs = first_belief(model.chain(batches.inputs[0])).size
+    _, rows, columns = batches.rows.x.shape
+    together = runs_together(rows, columns, beliefs)
     return jax.lax.map(to_the_pause, (runs, starts), batch_size=together)
 
 
 def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Limits, dense: bool) -> Run:
     model, starting = eqx.combine(run.model, constants), run.iteration == STARTING
-    chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), model.chain(batch.inputs))
-    # Padding repeats the last real state, so that it never explains a row better than all of them.
-    emission = model.emission.state(jnp.minimum(jnp.arange(len(run.mass)), limits.order - 1))
+    chain, emission = _without_padding(model, batch, limits.order)
+    chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), chain)
     scorer = Scorer(chain, emission, Guess(starting, start.labels, start.doubt), dense)
     log_likelihood, weights, expected, mass, expected_evidence = expect(model, scorer, batch)
 
@@ -103,6 +106,14 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Lim
     arrays, entropy = jax.lax.cond(active, improve, conclude)
     trace = run.trace.at[run.iteration % LONGEST_CALL].set(log_likelihood)
     return Run(arrays, run.iteration + 1, active, run.least_gain, objective, gain, entropy, mass, trace)
+
+
+def _without_padding(model: Model, batch: Batch, order: Array) -> tuple[Chain, AnyEmission]:
+    """States beyond the order start no sequence, and repeat the last real one, so they never explain a row best."""
+    chain = model.chain(batch.inputs)
+    states = jnp.arange(len(chain.initial))
+    initial = jnp.where(states < order, chain.initial, -jnp.inf)
+    return chain._replace(initial=initial), model.emission.state(jnp.minimum(states, order - 1))
 
 
 def _softened(expected: Chain, chain: Chain, extra: Array) -> Chain:

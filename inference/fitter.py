@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from vidstate.inference.batch import Batch, pack_alike
-from vidstate.inference.checks import check_knowledge, check_labels, given_values, plural, refuse_impossible, sizes_for
+from vidstate.inference.checks import check_knowledge, check_labels, given_values, refuse_impossible, sizes_for
 from vidstate.inference.clustering import Guesser
 from vidstate.inference.data import Data, require_observations
 from vidstate.inference.em import Start
@@ -19,6 +19,7 @@ from vidstate.inference.race import Entrant, Rules, Winner, race, stacked
 from vidstate.inference.ranges import measure
 from vidstate.inference.result import Fit
 from vidstate.inference.runtime import Seed, precision, seed_words, to_numpy
+from vidstate.inference.wording import plural
 from vidstate.models.composite import Composite
 from vidstate.models.model import Model
 from vidstate.models.parameters import Sizes, Slot, Values, is_traced, require_whole

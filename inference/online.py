@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from vidstate.inference.checks import complete, plural
+from vidstate.inference.checks import complete, require_model
 from vidstate.inference.data import read_data
 from vidstate.inference.forward import absorb, first_belief, moves_by_row, predict, state_probabilities
 from vidstate.inference.runtime import precision, to_numpy
+from vidstate.inference.wording import plural
 from vidstate.models.model import Model
 from vidstate.models.parameters import safe_logsumexp
 from vidstate.models.rows import Gaps, Given, Rows
@@ -21,6 +22,7 @@ class OnlineFilter:
     """Follows one sequence in constant memory. `log_likelihood` is that of the `rows` seen so far."""
 
     def __init__(self, model: Model) -> None:
+        require_model(model)
         with precision():
             self._model, self._sizes = complete(model, None, model.size("inputs") or 0)
             self._model = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, self._model)

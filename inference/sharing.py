@@ -1,10 +1,11 @@
 """Sharing runs of EM out: over several devices by JAX's sharding, or else over one device's threads."""
 
-import os
+import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent import futures
+from functools import lru_cache, partial
 from itertools import repeat
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -13,6 +14,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from vidstate.inference.batch import Batch
+from vidstate.inference.cores import usable_cores
 from vidstate.inference.devices import on_cpu, usable_devices
 from vidstate.inference.em import Limits, Run, Start, advance
 from vidstate.inference.runtime import precision, to_numpy
@@ -21,10 +23,12 @@ from vidstate.models.model import Model
 Advance = Callable[[Run, Limits], Run]
 
 MOST_SHARES = 16  # enough to keep threads busy as runs finish, and few enough that calls cost little
-THREADS_MEMORY = 1_500_000_000  # bytes of working space that threads may take between them
+SHARES_MEMORY = 1_500_000_000  # bytes of working space that shares under way on a CPU may take between them
+# A batch of factorisations waits for XLA's own threads, so several at once can leave none to wait for, and hang.
+BATCHED_LAPACK = re.compile(r'@lapack.*num_batch_dims = "[1-9]')
 BY_RUN = PartitionSpec("runs")
 
-_advance: Any = eqx.filter_jit(advance)
+_advance = jax.jit(advance, static_argnames=("constants", "dense"))
 
 
 class Work(NamedTuple):
@@ -38,35 +42,52 @@ class Work(NamedTuple):
 
 def share_out(work: Work, runs: Run) -> Advance:
     """`em.advance` for runs like these. It takes and returns NumPy arrays."""
-    devices = usable_devices()
-    if len(devices) > 1 and len(runs.active) > 1:
-        return _over_devices(devices, work)
-    return _over_threads(work, runs)
+    devices, count = usable_devices(), len(runs.active)
+    shares = _in_shares(count, MOST_SHARES if on_cpu() else 1)
+    at_once = min(count, _most_at_once(runs, work, shares[0])) if count > 1 and on_cpu() else count
+    if min(len(devices), at_once) > 1:
+        return _over_devices(devices[:at_once], work)
+    # A caller with threads of its own has chosen how to use the cores.
+    threads = min(at_once, len(shares), usable_cores()) if current_thread() is main_thread() else 1
+    return _over_threads(work, shares, threads)
 
 
-def _over_threads(work: Work, example: Run) -> Advance:
+def _most_at_once(runs: Run, work: Work, share: np.ndarray) -> int:
+    """How many shares a CPU can take side by side."""
+    arguments = (_select(runs, share), Limits.of(0, 0, 0), *work._replace(starts=_take(work.starts, share)))
+    leaves, structure = jax.tree.flatten(arguments)
+    shapes = (jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) if eqx.is_array(leaf) else leaf for leaf in leaves)
+    return _inspected(structure, *shapes)
+
+
+@lru_cache
+def _inspected(structure: Any, *shapes: Any) -> int:
+    program = _advance.lower(*structure.unflatten(shapes))
+    if BATCHED_LAPACK.search(program.as_text()):
+        return 1
+    memory = program.compile().memory_analysis()
+    return max(1, SHARES_MEMORY // (memory.temp_size_in_bytes + 1)) if memory else 1
+
+
+def _over_threads(work: Work, shares: np.ndarray, threads: int) -> Advance:
     """A pass along a chain keeps just one core busy, so each core takes runs of its own."""
-    shares = _in_shares(len(example.active), MOST_SHARES if on_cpu() else 1)
     own_work = [work._replace(starts=jax.device_put(_take(work.starts, share))) for share in shares]
     chosen = jax.default_device.value
-    threads = 1 if len(shares) == 1 else _affordable_threads(_select(example, shares[0]), own_work[0])
 
     def advance_share(runs: Run, limits: Limits, work: Work) -> Run:
         with precision(), jax.default_device(chosen):  # a new thread inherits neither
             return to_numpy(_advance(runs, limits, *work)) if runs.active.any() else runs
 
     def advance_all(runs: Run, limits: Limits) -> Run:
-        with ThreadPoolExecutor(threads) as pool:
-            each = pool.map if threads > 1 else map
-            parts = list(each(advance_share, (_select(runs, share) for share in shares), repeat(limits), own_work))
+        arguments = ((_select(runs, share) for share in shares), repeat(limits), own_work)
+        if threads == 1:
+            parts = list(map(advance_share, *arguments))
+        else:
+            with futures.ThreadPoolExecutor(threads) as pool:
+                parts = list(pool.map(advance_share, *arguments))
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(runs.active)], *parts)
 
     return advance_all
-
-
-def _affordable_threads(runs: Run, work: Work) -> int:
-    compiled = _advance.lower(runs, Limits.of(0, 0, 0), *work).compile().compiled
-    return int(np.clip(THREADS_MEMORY // (compiled.memory_analysis().temp_size_in_bytes + 1), 1, os.cpu_count() or 1))
 
 
 def _over_devices(devices: list[jax.Device], work: Work) -> Advance:

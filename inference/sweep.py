@@ -17,7 +17,7 @@ from vidstate.inference.runtime import Seed, seed_words
 from vidstate.models.model import MAX_STATES, Model
 from vidstate.models.parameters import require_whole
 
-Scorer = Callable[[Fit, int | None], float | None]  # a held-out likelihood, from a fit and its padded width
+HeldOut = Callable[[Fit, int | None], float | None]  # a held-out likelihood, from a fit and its padded width
 
 # Within both, padding to the largest order costs less than compiling again.
 SMALL_WORK, SMALL_ORDER = 2**17, 16  # rows × restarts, and states
@@ -107,7 +107,7 @@ def _width(order: int, largest: int, work: int) -> int:
     return min(largest, -(-order // step) * step)
 
 
-def _held_out(held_out: Any, inputs: Any, fitters: Mapping[Any, Fitter]) -> dict[Any, Scorer]:
+def _held_out(held_out: Any, inputs: Any, fitters: Mapping[Any, Fitter]) -> dict[Any, HeldOut]:
     if held_out is None:
         return dict.fromkeys(fitters, lambda fit, width: None)
     if not isinstance(held_out, numbers.Real):

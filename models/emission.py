@@ -60,6 +60,21 @@ class SimpleEmission(AnyEmission):
     max_columns: ClassVar[int] = MAX_COLUMNS
     sharpest: ClassVar[float] = 1e-2  # see `Ranges.least_scale`
 
+    def __check_init__(self) -> None:
+        """Formulas written for one distribution would silently be fitted in place of a subclass's."""
+        overridden: set[str] = set()
+        for kind in type(self).__mro__:
+            if kind is SimpleEmission:
+                return
+            if vars(kind).keys() & {"maximise", "cell_densities"}:
+                break
+            overridden |= vars(kind).keys() & {"distribution", "estimate"}
+        if overridden:
+            raise ValueError(
+                f"{type(self).__name__} replaces the `{min(overridden)}` of an emission that has its own formulas; "
+                "subclass Emission or ConditionalEmission instead"
+            )
+
     @abc.abstractmethod
     def at(self, given: Given) -> Distribution:
         """One state's distribution for one row."""

@@ -1,7 +1,9 @@
 """Gaussians with correlated columns."""
 
 import abc
-from typing import ClassVar, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -52,7 +54,7 @@ class CorrelatedGaussian(LinearEmission):
         return factors[i] * factors[j]
 
     def coefficients(self, rows: Rows) -> Array:
-        return jax.vmap(_coefficients)(self.mean - rows.units.centre, self.covariance)
+        return _in_turn(_coefficients, self.mean - rows.units.centre, self.covariance)
 
     def from_sums(self, sums: Array, rows: Rows) -> Self:
         moments = sums / jnp.maximum(sums[:, :1], EMPTY)
@@ -64,21 +66,22 @@ class CorrelatedGaussian(LinearEmission):
             return super().maximise(rows, weights)
         weights = weights.T * rows.observed.any(-1)
         mass = weights.sum(1)
-        states = (self.mean, self.covariance, weights / jnp.maximum(mass, EMPTY)[:, None])
-        mean, covariance = jax.lax.map(lambda state: normal_moments(state[0], state[1], rows, state[2]), states)
+        shares = weights / jnp.maximum(mass, EMPTY)[:, None]
+        mean, covariance = _in_turn(partial(normal_moments, rows), self.mean, self.covariance, shares)
         return self._with_moments(mass, mean, covariance, rows.units)
 
     def _with_moments(self, mass: Array, mean: Array, covariance: Array, ranges: Ranges) -> Self:
         mean = jnp.where(mass[:, None] > EMPTY, mean, self.mean)
         covariance, mass = self.pooled(covariance, mass)
-        least = self._least_variances(mass, ranges)
-        return self.with_values({"mean": mean, "covariance": jax.vmap(_no_narrower)(covariance, least)})
-
-    def _least_variances(self, mass: Array, ranges: Ranges) -> Array:
-        """The data's floor, lowered where the present covariance is already below it, and then the user's."""
         least = ranges.least_scale(mass[:, None], len(ranges.centre), self.sharpest)
-        narrowest = jnp.linalg.eigvalsh(self.covariance / least[:, None, :] / least[:, :, None])[:, :1]
-        return jnp.maximum(least**2 * jnp.clip(narrowest, self.sharpest**2, 1), self.floor * ranges.spread**2)
+
+        def floored(new: Array, old: Array, least: Array) -> Array:
+            """The data's floor is lowered where the old covariance is already below it. The user's is not."""
+            narrowest = jnp.linalg.eigvalsh(old / jnp.outer(least, least))[0]
+            own = least**2 * jnp.clip(narrowest, self.sharpest**2, 1)
+            return _no_narrower(new, jnp.maximum(own, self.floor * ranges.spread**2))
+
+        return self.with_values({"mean": mean, "covariance": _in_turn(floored, covariance, self.covariance, least)})
 
 
 class FullGaussian(CorrelatedGaussian):
@@ -96,6 +99,11 @@ class TiedGaussian(CorrelatedGaussian):
     def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
         average = jnp.tensordot(mass / mass.sum(), covariance, 1)
         return jnp.broadcast_to(average, covariance.shape), jnp.full_like(mass, mass.sum())
+
+
+def _in_turn(function: Callable[..., Any], *by_state: Array) -> Any:
+    """Not vectorised, since a batch of factorisations would keep restarts from running side by side on a CPU."""
+    return jax.lax.map(lambda state: function(*state), by_state)
 
 
 def _coefficients(mean: Array, covariance: Array) -> Array:

@@ -52,7 +52,7 @@ def normal_cell_densities(mean: Array, covariance: Array, rows: Rows) -> Array:
     return jnp.where(rows.observed, -(misfit + LOG_TWO_PI) / 2, 0)
 
 
-def normal_moments(mean: Array, covariance: Array, rows: Rows, weights: Array) -> tuple[Array, Array]:
+def normal_moments(rows: Rows, mean: Array, covariance: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted mean and covariance, with missing cells distributed as the current parameters say.
 
     `weights` sum to 1, and are zero on rows with no observed cell.

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 import vidstate as vs
 from tests.examples import HOLES, KNOWN, STATES, X
 from tests.inference.test_structures import CASES
-from vidstate.inference import chunked, devices, e_step, forward, paths
+from vidstate.inference import chunked, devices, e_step, forward, paths, sharing
 
 rng = np.random.default_rng(2)
 SEQUENCES = np.split(rng.normal(size=(120, 2)) * 1.5, [50, 51, 77])  # chunks are 11 rows long
@@ -128,3 +128,30 @@ def test_a_sweep_s_padding_never_takes_an_outlier():
     data = np.where(np.arange(600)[:, None] == 5, 40, X)
     padded = vs.sweep(vs.HMM(vs.Gaussian()), data, [1, 2, 3], restarts=1).fits[1]
     assert_same_fit(padded, vs.fit(vs.HMM(vs.Gaussian()), data, 2, restarts=1))
+
+
+def test_a_stationary_start_gives_padding_nothing():
+    model, data, options = vs.HMM(vs.Gaussian(), stationary=True), X.reshape(100, 6, 2), {"max_iterations": 2}
+    padded = vs.sweep(model, data, [3, 5], restarts=1, **options).fits[0]
+    np.testing.assert_allclose(padded.trace, vs.fit(model, data, 3, restarts=1, **options).trace, rtol=1e-6)
+
+
+def test_an_accelerator_s_pieces_and_their_short_look_back_agree(monkeypatch):
+    data, options = X.reshape(40, 15, 2), {"max_iterations": 2, "tolerance": 0}
+    expected = vs.fit(KNOWN, data, **options)
+    as_if_on_a_gpu(monkeypatch)
+    monkeypatch.setattr(devices, "SHORTEST_CHUNKED", 64)
+    monkeypatch.setattr(devices, "ACCELERATOR_PIECES", (0, 64))
+    assert_same_fit(vs.fit(twin(KNOWN), data, **options), expected)
+
+
+@pytest.mark.parametrize(("data", "threads"), [(X, 2), (HOLES, 1)], ids=["one at a time", "batched"])
+def test_restarts_run_side_by_side_unless_factorisations_are_batched(data, threads, monkeypatch):
+    used, over_threads = [], sharing._over_threads
+    monkeypatch.setattr(sharing, "usable_cores", lambda: 2)
+    monkeypatch.setattr(
+        sharing, "_over_threads", lambda *arguments: used.append(arguments[2]) or over_threads(*arguments)
+    )
+    with jax.default_device(jax.devices("cpu")[0]):
+        vs.fit(vs.HMM(vs.FullGaussian()), data, 3, max_iterations=1)
+    assert used == [threads]

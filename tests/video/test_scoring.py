@@ -59,7 +59,8 @@ def test_the_mean_of_whole_numbers_keeps_its_fraction(tmp_path):
         (tmp_path / name).mkdir()
         points = pd.DataFrame({"track": [0, 1], "frame": 0, "x": 0.0, "y": 0.0, "layer": layers})
         points.to_csv(tmp_path / name / "tracks.csv", index=False)
-    files = [tmp_path / name for name in ("one", "two/tracks.csv", "two", "two/tracks.csv")]
+    (tmp_path / "truth.csv").write_text("track,label\n0,a\n1,b\n")
+    files = [tmp_path / name for name in ("one", "truth.csv", "two", "truth.csv")]
     header, *rows = map(str.split, CliRunner().invoke(app, ["score", *map(str, files)]).stdout.splitlines())
     assert [row[header.index("found_layers")] for row in rows] == ["1", "2", "1.500"]
 
