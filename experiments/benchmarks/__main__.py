@@ -20,7 +20,7 @@ from typing import Any
 from experiments.benchmarks.measuring import Row, timed
 from experiments.benchmarks.page import Cost, Measured, write_page
 
-NAMES = ("em", "cold_start")
+NAMES = ("em", "cold_start", "mrf", "activity", "merging")
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "build" / "benchmarks"
 RSS_BYTES = 1 if sys.platform == "darwin" else 1024
