@@ -137,7 +137,8 @@ def test_tables_take_a_start_an_end_and_joining():
 @pytest.mark.parametrize("options", [{"features": "colour"}, {"model": vs.HMM(vs.Gaussian())}], ids=["colour", "model"])
 def test_other_features_and_models(video, options):
     result = vs.video.activity(video, **options)
-    assert_spans(active_spans(result.recordings[0].segments)[-2:], VISITS)  # colours also shift as the encoder settles
+    within = 2 if "features" in options else 1  # colours also shift as the encoder settles, at first and after a visit
+    assert_spans(active_spans(result.recordings[0].segments)[-2:], VISITS, within)
     assert (result.recordings[0].events is None) == ("features" in options)
     assert (result.scene.segmenter.model is None) == ("features" in options)
 

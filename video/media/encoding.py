@@ -17,6 +17,7 @@ from vidstate.video.media.scaling import Size
 
 TIME_BASE = Fraction(1, 90_000)  # MPEG's clock, which divides the common frame rates
 JPEG_QUALITY = 75
+REPEATABLE = "cpu-independent=1"  # without it, the same images can give a different file each time
 RENDERING_THREADS = 2  # their number changes the pixels, and a rendered scene should be the same on every machine
 
 
@@ -39,7 +40,8 @@ class Encoder:
         target = f"file:{Path(path).absolute()}"
         self._container = av.open(target, "w", format="mp4", container_options={"movflags": "+faststart"})
         rate = Fraction(fps).limit_denominator(1001)
-        self._stream = self._container.add_stream("libx264", rate, {"crf": str(crf), "preset": preset})
+        options = {"crf": str(crf), "preset": preset, "x264-params": REPEATABLE}
+        self._stream = self._container.add_stream("libx264", rate, options)
         self._stream.codec_context.time_base = TIME_BASE
         self._stream.codec_context.thread_count = threads
         self._converter = VideoReformatter()
