@@ -11,7 +11,7 @@ from jax import Array
 from vidstate.inference.batch import Batch
 from vidstate.inference.data import Data
 from vidstate.inference.runtime import own_copy
-from vidstate.inference.wording import plural
+from vidstate.inference.wording import counted
 from vidstate.models.emission import MAX_COLUMNS, AnyEmission
 from vidstate.models.model import MAX_STATES, Model
 from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, is_traced, require_whole, satisfies
@@ -37,7 +37,7 @@ def sizes_for(model: Model, order: int | None, columns: int | None, inputs: int,
         raise ValueError(f"order {states} was asked for, and the model's own parameters have {declared} states")
     for axis, found in (("columns", columns), ("inputs", inputs or None)):
         if found is not None and (own := model.size(axis)) not in (None, found):
-            raise ValueError(f"the data have {plural(found, axis[:-1])}, the model has {own}")
+            raise ValueError(f"the data have {counted(found, axis[:-1])}, the model has {own}")
     columns = columns or model.size("columns") or 1
     if columns > MAX_COLUMNS:
         raise ValueError(f"{columns:,} columns exceed the limit of {MAX_COLUMNS:,}")

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from vidstate.inference.wording import plural
+from vidstate.inference.wording import counted
 from vidstate.models.parameters import is_traced
 
 Form = Literal["one", "batch", "list"]
@@ -91,7 +91,7 @@ def _refuse_nested_rows(data: Any) -> None:
     count, length = len(data), len(data[0])
     if 0 < length < count and all(len(item) == length and np.ndim(item[0]) == 0 for item in data):
         raise ValueError(
-            f"{count:,} lists of {plural(length, 'number')} may be rows or sequences: "
+            f"{count:,} lists of {counted(length, 'number')} may be rows or sequences: "
             "pass np.array(data) for rows, or a list of arrays for sequences"
         )
 

@@ -19,7 +19,7 @@ from vidstate.inference.race import Entrant, Rules, Winner, race, stacked
 from vidstate.inference.ranges import measure
 from vidstate.inference.result import Fit
 from vidstate.inference.runtime import Seed, precision, seed_words, to_numpy
-from vidstate.inference.wording import plural
+from vidstate.inference.wording import counted
 from vidstate.models.composite import Composite
 from vidstate.models.model import Model
 from vidstate.models.parameters import Sizes, Slot, Values, is_traced, require_whole
@@ -79,7 +79,7 @@ class Fitter:
             check_knowledge(self.model, slots, given)
         for data in self.datasets:
             if sizes.states > data.n_rows:
-                raise ValueError(f"order {sizes.states} is more than the data's {plural(data.n_rows, 'row')}")
+                raise ValueError(f"order {sizes.states} is more than the data's {counted(data.n_rows, 'row')}")
             check_labels(data, sizes.states)
         return Plan(sizes, slots, given)
 

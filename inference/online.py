@@ -12,7 +12,7 @@ from vidstate.inference.checks import complete, require_model
 from vidstate.inference.data import read_data
 from vidstate.inference.forward import absorb, first_belief, moves_by_row, predict, state_probabilities
 from vidstate.inference.runtime import precision, to_numpy
-from vidstate.inference.wording import plural
+from vidstate.inference.wording import counted
 from vidstate.models.model import Model
 from vidstate.models.parameters import safe_logsumexp
 from vidstate.models.rows import Gaps, Given, Rows
@@ -39,7 +39,7 @@ class OnlineFilter:
             ("input", data.inputs.size, self._sizes.inputs),
         ):
             if own and found != own:
-                raise ValueError(f"the row has {plural(found, noun)}, the model has {own}")
+                raise ValueError(f"the row has {counted(found, noun)}, the model has {own}")
         given: Any = Given(np.array([float(self.rows)]), self._previous[None], data.inputs)  # type: ignore[arg-type]
         rows = Rows(data.x, given, Gaps(~np.isnan(data.x), None))
         with precision():

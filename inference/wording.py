@@ -1,5 +1,5 @@
 """Words for messages and reports."""
 
 
-def plural(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,6 +4,7 @@ import pandas as pd
 
 from vidstate.inference.result import Fit
 from vidstate.inference.sweep import Comparison
+from vidstate.inference.wording import counted
 
 CLOSE_BIC = 2.0  # a smaller difference is no evidence either way
 STATUS_REMEDIES = {
@@ -56,7 +57,7 @@ def shown_rows(comparison: Comparison) -> list[dict[str, str]]:
 
 
 def label(fit: Fit) -> str:
-    return f"{fit.name} with {fit.order} {'state' if fit.order == 1 else 'states'}"
+    return f"{fit.name} with {counted(fit.order, 'state')}"
 
 
 def runner_up(comparison: Comparison) -> Fit | None:

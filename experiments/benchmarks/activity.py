@@ -23,8 +23,8 @@ from experiments.benchmarks.measuring import Call, Job, Row, best_times, peer_en
 from vidstate.cli.activity import activity
 
 MINUTES = 10
-WORK = "`activity` on 10 minutes of 1080p at 30 frames a second"
-WITHOUT_CLIPS = "the same, without clips"
+WORK = "Activity in 10 minutes of 1080p at 30 frames a second"
+WITHOUT_CLIPS = "Activity in the same, without clips"
 DVR_SCAN = "1.8.2.1"
 LIKE_OURS = ("--frame-skip", "2", "--downscale-factor", "5", "--ignore-user-config", "--quiet")
 DVR_PADDING = (-1.5, 2.0)  # seconds that it adds to the start and the end of what it finds

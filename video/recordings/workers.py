@@ -1,12 +1,12 @@
 """Running one task for each recording: here, on local cores or on a dask cluster. A task that fails does so alone."""
 
-import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from vidstate.inference.cores import usable_cores
 from vidstate.video.recordings.cluster import on_cluster
 from vidstate.video.recordings.processes import on_cores
 from vidstate.video.recordings.tasks import Advance, Report, Results, Work, attempt
@@ -40,14 +40,10 @@ class Workers:
                 yield index, result
 
     def _dispatched(self, work: Work, tasks: Sequence[Any], report: Report) -> Results:
-        processes = min(self.jobs or _cores(), len(tasks))
+        processes = min(self.jobs or usable_cores(), len(tasks))
         if self.scheduler and tasks:
             yield from on_cluster(work, tasks, self.scheduler)
         elif processes > 1:
             yield from on_cores(work, tasks, report, processes)
         else:
             yield from ((index, attempt(work, task, partial(report, index))) for index, task in enumerate(tasks))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -116,7 +116,8 @@ def _say_error(error: Exception) -> None:
 
 
 def sum_up(result: Activity, output: Path) -> None:
-    from vidstate.reports.wording import counted, length
+    from vidstate.inference.wording import counted
+    from vidstate.reports.wording import length
 
     for recording in result.recordings[:LISTED]:
         segments = counted(int(recording.segments["active"].sum()), "active segment")

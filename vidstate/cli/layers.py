@@ -63,7 +63,7 @@ def _write_summaries(result: Layers, output: Path) -> None:
 
 
 def _sum_up(result: Layers, output: Path) -> None:
-    from vidstate.reports.wording import counted
+    from vidstate.inference.wording import counted
 
     say(f"{counted(len(result.tracks), 'track')} in {counted(result.count, 'layer')}; a higher layer is nearer.")
     if result.unordered:

@@ -22,8 +22,8 @@ def propagate(
     fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
 ) -> None:
     """Carry the masks of objects from one frame, or several, to every frame."""
+    from vidstate.inference.wording import counted
     from vidstate.mask_files import check_inputs_survive, write_propagation
-    from vidstate.reports.wording import counted
     from vidstate.video.masks.result import MASKS_FOLDER
     from vidstate.video.media.frames import open_video
 

@@ -23,8 +23,8 @@ def regions(
     fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
 ) -> None:
     """Cut a video into regions that follow objects through time, at levels from fine to coarse."""
+    from vidstate.inference.wording import counted
     from vidstate.reports.regions import regions_report
-    from vidstate.reports.wording import counted
     from vidstate.video.media.frames import open_video
     from vidstate.video.spacetime.result import REGIONS_FILE, write_regions
 

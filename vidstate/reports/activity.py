@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from vidstate.inference.wording import counted
 from vidstate.reports.activity_cards import Card, make_cards, state_colour
 from vidstate.reports.activity_charts import MOST_TRAJECTORIES, bic_chart, class_maps, trajectory_chart
 from vidstate.reports.activity_timeline import lanes
 from vidstate.reports.page import data_uri, render
-from vidstate.reports.wording import counted, length
+from vidstate.reports.wording import length
 from vidstate.video.media.encoding import jpeg
 from vidstate.video.recordings.entries import rank_unusual
 from vidstate.video.recordings.pipeline import Activity
@@ -61,7 +62,6 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         is_colour=is_colour,
         segmenter=scene.segmenter,
         state_colour=state_colour,
-        counted=counted,
         length=length,
     )
 

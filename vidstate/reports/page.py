@@ -12,6 +12,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from vidstate.inference.wording import counted
+
 PALETTE = (
     *("#2a6fdb", "#e8871a", "#1f9d6b", "#d6455d", "#8a5cd6", "#17a2b8"),
     *("#b8860b", "#d45fb5", "#6b8e23", "#8c564b", "#1b3f7a", "#7f7f7f"),
@@ -41,7 +43,7 @@ def colour(index: int) -> str:
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(colour=colour, **values)
+    return _templates.get_template(template).render(colour=colour, counted=counted, **values)
 
 
 def data_uri(content: bytes, media_type: str) -> str:

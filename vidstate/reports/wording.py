@@ -1,8 +1,4 @@
-"""Numbers as a reader would say them."""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+"""Times as a reader would say them."""
 
 
 def length(seconds: float) -> str:
