@@ -5,46 +5,18 @@
 DATA is the folder of evaluation data. Given names, only those are measured again; the rest come from build/benchmarks.
 """
 
-import importlib
 import json
-import multiprocessing
 import os
-import resource
 import sys
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
-from experiments.benchmarks.measuring import Row, timed
-from experiments.benchmarks.page import Cost, Measured, write_page
+from experiments.benchmarks.isolation import benchmark, compare, cost, in_new_process
+from experiments.benchmarks.measuring import Cost, Row
+from experiments.benchmarks.page import Measured, write_page
 
 NAMES = ("em", "cold_start", "mrf", "activity", "merging")
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "build" / "benchmarks"
-RSS_BYTES = 1 if sys.platform == "darwin" else 1024
-
-
-def benchmark(name: str) -> ModuleType:
-    return importlib.import_module(f"experiments.benchmarks.{name}")
-
-
-def compare(name: str, data: Path) -> list[Row]:
-    return list(benchmark(name).compare(data))
-
-
-def cost(name: str, work: str, data: Path, size: int) -> Cost:
-    seconds = timed(benchmark(name).JOBS[work](data, size)).seconds
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return Cost(seconds, peak * RSS_BYTES / 1e6)
-
-
-def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        result = process.submit(function, *arguments).result()
-    print(*arguments, result, file=sys.stderr)
-    return result
 
 
 def measure(name: str, data: Path) -> None:

@@ -26,6 +26,11 @@ class Row(NamedTuple):
         return self.peer_seconds / self.own_seconds
 
 
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
 class Timed(NamedTuple):
     seconds: float
     answer: Any

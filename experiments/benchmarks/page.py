@@ -11,17 +11,12 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from experiments.benchmarks.measuring import Row
+from experiments.benchmarks.measuring import Cost, Row
 
 BEGIN, END = "<!-- measured: begin -->", "<!-- measured: end -->"
 PLOT = "images/performance.png"
 LIBRARIES = ("jax", "numpy", "numba", "av", "opencv-python-headless")
 WIN, LOSS = "#2b6cb0", "#c05621"
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
 
 
 class Measured(NamedTuple):
