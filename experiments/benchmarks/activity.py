@@ -1,9 +1,9 @@
 """`vidstate activity` beside DVR-Scan, and beside decoding alone, on rendered 1080p footage of a security camera.
 
 The footage is H.264 at 4 Mbit/s without B-frames, and something moves for a third of it. Both commands are timed from
-start to exit, once a run on one minute has filled their caches. Both must find each visit. Except at its defaults, DVR-
-Scan is given our frame skip and our scale. With clips, each writes its own default kind with boxes drawn in: ours are
-H.264 at 640×360, and DVR-Scan's, which cannot be made smaller, are XVID at full size. Decoding alone is PyAV on all
+start to exit, once a run on one minute has filled their caches. Both must find each visit. Except at its defaults,
+DVR-Scan is given our frame skip and our scale. With clips, each writes its own default kind with boxes drawn in: ours
+are H.264 at 640×360, and DVR-Scan's, which cannot be made smaller, are XVID at full size. Decoding alone is PyAV on all
 cores, with no conversion. For the growth of time and memory, the multiples 1 and 10 are one minute and ten.
 """
 

@@ -1,4 +1,6 @@
-"""Each contender is a new process, timed whole: imports and compilation count, and no compiled code is cached.
+"""The first fit and the sweep.
+
+Each contender is a new process, timed whole: imports and compilation count, and no compiled code is cached.
 The first fit makes 30 iterations with 3 states from one start. In the sweep each library chooses its own starts, with
 the same tolerance and cap on iterations, and vidstate's best BIC must be as low as hmmlearn's.
 """

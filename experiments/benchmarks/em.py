@@ -1,4 +1,6 @@
-"""Every library makes the same iterations of EM with 10 states from the same start, once compiled: 30, or 10 on the
+"""EM beside hmmlearn, dynamax and scikit-learn.
+
+Every library makes the same iterations of EM with 10 states from the same start, once compiled: 30, or 10 on the
 ragged sequences. They must reach the same likelihood to one part in a thousand. vidstate works in double precision, and
 dynamax is left in single. dynamax cannot take ragged sequences, so it gets the same rows cut into equal ones.
 """
