@@ -1,6 +1,6 @@
 """The percentage of tracks in the wrong group on sequences of Hopkins155, given the true count.
 
-./run python -m experiments.layers_real_tracks ../shared/data/tracks
+./run python -m experiments.layers_real_tracks DATA/tracks
 """
 
 import sys

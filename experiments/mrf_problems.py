@@ -1,6 +1,6 @@
 """The solvers on UAI problems with proven optima and exact marginals, and on the Tsukuba stereo energy.
 
-./run python -m experiments.mrf_problems ../shared/data/mrf
+./run python -m experiments.mrf_problems DATA/mrf
 """
 
 import sys
