@@ -60,7 +60,7 @@ def race(entrants: Sequence[Entrant], batches: Batch, rules: Rules) -> list[Winn
     starts = Start(*map(np.stack, zip(*(entrant.start for entrant in entrants), strict=True)))
     arrays, constants = eqx.partition(stacked([entrant.model for entrant in entrants]), eqx.is_array)
     runs = _at_the_line(arrays, entrants[0].model.order or 1, starts.dataset, rules)
-    advance = share_out(Work(starts, batches, constants, rules.dense), runs)
+    advance = share_out(Work.of(starts, batches, constants, rules.dense), runs)
     runs, traces = _run_all(runs, advance, starts.dataset, rules)
     runs, scores = runs._replace(model=eqx.combine(runs.model, constants)), _scores(runs, rules)
     return [

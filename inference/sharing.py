@@ -28,16 +28,25 @@ SHARES_MEMORY = 1_500_000_000  # bytes of working space that shares under way on
 BATCHED_LAPACK = re.compile(r'@lapack.*num_batch_dims = "[1-9]')
 BY_RUN = PartitionSpec("runs")
 
-_advance = jax.jit(advance, static_argnames=("constants", "dense"))
-
 
 class Work(NamedTuple):
     """The arguments of `em.advance` that stay the same from call to call. Runs are in the order of their data sets."""
 
     starts: Start
     batches: Batch
-    constants: Model
+    constants: tuple  # a pytree's structure and then its leaves, since a user's field may be a list, which has no hash
     dense: bool
+
+    @staticmethod
+    def of(starts: Start, batches: Batch, constants: Model, dense: bool) -> "Work":
+        leaves, structure = jax.tree.flatten(constants)
+        return Work(starts, batches, (structure, *leaves), dense)
+
+
+@partial(jax.jit, static_argnames=("constants", "dense"))
+def _advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants: tuple, dense: bool) -> Run:
+    structure, *leaves = constants
+    return advance(runs, limits, starts, batches, structure.unflatten(leaves), dense)
 
 
 def share_out(work: Work, runs: Run) -> Advance:
@@ -107,7 +116,7 @@ def _over_devices(devices: list[jax.Device], work: Work) -> Advance:
 @eqx.filter_jit
 def _sharded(mesh: Mesh, runs: Run, limits: Limits, work: Work) -> Run:
     return jax.shard_map(
-        partial(advance, constants=work.constants, dense=work.dense),
+        partial(_advance, constants=work.constants, dense=work.dense),
         mesh=mesh,
         in_specs=(BY_RUN, PartitionSpec(), BY_RUN, BY_RUN),
         out_specs=BY_RUN,

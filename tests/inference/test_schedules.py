@@ -3,7 +3,9 @@
 import equinox as eqx
 import jax
 import numpy as np
+import numpyro.distributions as dist
 import pytest
+from numpyro.distributions import constraints
 from scipy import stats
 from scipy.special import logsumexp
 
@@ -155,3 +157,18 @@ def test_restarts_run_side_by_side_unless_factorisations_are_batched(data, threa
     with jax.default_device(jax.devices("cpu")[0]):
         vs.fit(vs.HMM(vs.FullGaussian()), data, 3, max_iterations=1)
     assert used == [threads]
+
+
+def test_an_emission_may_hold_a_list_of_constants():
+    class Listed(vs.Emission):
+        loc: jax.Array = vs.param(constraints.real)
+        scales: list = eqx.field(default_factory=lambda: [1.0, 2.0])
+
+        def distribution(self):
+            return dist.Normal(self.loc, self.scales[0])
+
+        def estimate(self, x, weights):
+            return Listed(weights @ x / weights.sum())
+
+    fit = vs.fit(vs.Mixture(Listed(scales=[3.0, 1.0])), X, 1)
+    assert fit.log_likelihood == pytest.approx(stats.norm.logpdf(X, X.mean(0), 3).sum())
