@@ -62,7 +62,8 @@ def forest_shares(n_nodes: int, first: np.ndarray, second: np.ndarray) -> np.nda
     keys, uses = first * n_nodes + second, np.zeros(len(first))
     random = np.random.default_rng(0)
     for _ in range(SPANNING_FORESTS):
-        costs = sparse.csr_array((1 + uses + random.random(len(keys)), (first, second)), shape=(n_nodes, n_nodes))
+        # Unlike csr_array, this narrows its indexes to the 32 bits that older SciPy needs here.
+        costs = sparse.csr_matrix((1 + uses + random.random(len(keys)), (first, second)), shape=(n_nodes, n_nodes))
         rows, columns = csgraph.minimum_spanning_tree(costs).nonzero()
         uses[np.searchsorted(keys, rows.astype(np.int64) * n_nodes + columns)] += 1
     # A dense graph has edges left over. Any that give each node one earlier neighbour at most are a further forest.
