@@ -89,12 +89,9 @@ class Rows(eqx.Module):
         )
 
     def piece(self, first: Array, length: int) -> "Rows":
+        """Only for packed, concrete data, whose gaps are grouped by pattern."""
         x, given = piece_of((self.x, self.given), first, length)
-        gaps = self.gaps
-        if gaps is not None and gaps.of_row is not None:
-            gaps = gaps._replace(of_row=piece_of(gaps.of_row, first, length))
-        elif gaps is not None:
-            gaps = piece_of(gaps, first, length)
+        gaps = self.gaps and self.gaps._replace(of_row=piece_of(self.gaps.of_row, first, length))
         return self.replace(x=x, given=given, gaps=gaps, features=None, piece_length=None)
 
     def each(self, function: Callable[["Rows"], Array]) -> Array:
