@@ -11,7 +11,7 @@ from jax import Array
 
 from vidstate.inference.data import Data
 from vidstate.inference.devices import TILE, piece_length
-from vidstate.models.parameters import is_traced
+from vidstate.models.parameters import is_traced, namespace
 from vidstate.models.rows import Gaps, Given, Rows, piece_of
 
 SHORTEST = 128
@@ -88,7 +88,7 @@ def _patterns(observed: np.ndarray) -> tuple[Any, Any]:
 
 
 def _packed(data: Data, lags: int, length: int, gaps: Gaps | None) -> Batch:
-    xp = jnp if is_traced(data.x) else np
+    xp = namespace(data.x)
     x, time = _padded(data.x, length, np.nan), _padded(data.time, length, 0)
     back = np.arange(1, lags + 1)
     previous = xp.where((time[:, None] >= back)[..., None], x[np.maximum(np.arange(length)[:, None] - back, 0)], np.nan)

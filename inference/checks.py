@@ -14,7 +14,7 @@ from vidstate.inference.runtime import own_copy
 from vidstate.inference.wording import counted
 from vidstate.models.emission import MAX_COLUMNS, AnyEmission
 from vidstate.models.model import MAX_STATES, Model
-from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, is_traced, require_whole, satisfies
+from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, is_traced, namespace, require_whole, satisfies
 from vidstate.models.rows import Gaps, Rows
 
 
@@ -127,7 +127,7 @@ def _is_possible(emission: AnyEmission, rows: Rows) -> Array:
 def _shaped(name: str, value: Any, slot: Slot) -> Any:
     value = value if is_traced(value) else np.asarray(value, float)
     if slot.shared and value.shape == slot.own:
-        return (jnp if is_traced(value) else np).broadcast_to(value, slot.shape)
+        return namespace(value).broadcast_to(value, slot.shape)
     if slot.own[:1] == (1,) and value.shape == slot.stack + slot.own[1:]:  # one column, its axis left out
         return value.reshape(slot.shape)
     if value.shape != slot.shape:

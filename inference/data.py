@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from vidstate.inference.wording import counted
-from vidstate.models.parameters import is_traced
+from vidstate.models.parameters import is_traced, namespace
 
 Form = Literal["one", "batch", "list"]
 LARGEST = 1e150  # squares of anything larger overflow
@@ -118,7 +118,7 @@ def _labels(labels: Any, lengths: tuple[int, ...], form: Form) -> Any:
     values = _alongside(labels, lengths, form, "labels")
     if values.shape[1] != 1:
         raise ValueError(f"the labels need one number for each row, not {values.shape[1]}")
-    xp = jnp if is_traced(values) else np
+    xp = namespace(values)
     values = xp.where(xp.isnan(values), -1, values)[:, 0]
     if xp is np and ((values < -1) | (values > 2**31) | (values != np.round(values))).any():
         raise ValueError("the labels must be state numbers from 0, with -1 or NaN where the state is unknown")
@@ -148,7 +148,7 @@ def _joined(data: Any, what: str) -> tuple[Any, tuple[int, ...], Form, tuple[str
             if sequence.shape[1] != sequences[0].shape[1] or (own and names[0] and own != names[0]):
                 first, other = names[0] or sequences[0].shape[1], own or sequence.shape[1]
                 raise ValueError(f"columns differ between sequences: {first} in the first, {other} in sequence {index}")
-        xp = jnp if is_traced(sequences) else np
+        xp = namespace(sequences)
         return xp.concatenate(sequences), tuple(map(len, sequences)), "list", names[0]
     array = _as_numbers(data, what)
     if array.ndim == 3:

@@ -8,14 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vidstate.models.parameters import is_traced
+from vidstate.models.parameters import is_traced, namespace
 
 MAX_LABELS = 4096  # one table of this many labels takes 128 MB
-
-
-def namespace(*values: Any) -> Any:
-    """The array library for `values`: JAX's if any is traced, and otherwise NumPy, which keeps float64."""
-    return jnp if is_traced(*values) else np
 
 
 def _as_floats(values: Any) -> Any:

@@ -42,6 +42,11 @@ def is_traced(*trees: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
 
+def namespace(*values: Any) -> Any:
+    """The array library for `values`: JAX's if any is traced, and otherwise NumPy, which keeps float64."""
+    return jnp if is_traced(*values) else np
+
+
 def as_array(value: Any) -> Any:
     if value is None or isinstance(value, jax.Array):
         return value

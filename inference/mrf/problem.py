@@ -9,8 +9,8 @@ from jax import lax
 from scipy import sparse
 
 from vidstate.inference.mrf.graph import Layout, lay_out
-from vidstate.models.mrf import MRF, Pairwise, namespace, weighted
-from vidstate.models.parameters import is_traced
+from vidstate.models.mrf import MRF, Pairwise, weighted
+from vidstate.models.parameters import is_traced, namespace
 
 MOST_SHARED_TABLES = 8  # past this, summing the tables once beats summing them for every message
 NEGLIGIBLE = 100.0  # exp(-NEGLIGIBLE) is no probability at all

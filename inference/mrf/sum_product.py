@@ -14,7 +14,7 @@ from jax import lax
 
 from vidstate.inference.mrf.bundles import Exchange
 from vidstate.inference.mrf.problem import Problem, add_up, held_constant
-from vidstate.models.mrf import namespace
+from vidstate.models.parameters import namespace
 
 Pair = tuple[Any, Any]  # one (c, edges) array for the edges' earlier nodes, and one for their later nodes
 
