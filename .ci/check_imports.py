@@ -8,8 +8,9 @@ from pathlib import Path
 # The parts of vidstate that each folder may import. The shell may import all of them.
 ALLOWED = {
     "models": {"models"},
-    "inference": {"models", "inference"},
-    "video": {"models", "inference", "video"},
+    "tables": {"tables"},
+    "inference": {"models", "tables", "inference"},
+    "video": {"models", "tables", "inference", "video"},
 }
 VIDEO_ONLY = {"av", "cv2"}
 
@@ -27,7 +28,7 @@ def is_allowed(folder: str, name: str) -> bool:
     if package in VIDEO_ONLY:
         return folder == "video"
     if package == "optax":
-        return folder != "models"
+        return folder not in ("models", "tables")
     return package != "vidstate" or folder not in ALLOWED or part in ALLOWED[folder]
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from vidstate.inference.data import Data, read_data
-from vidstate.inference.fitter import MAX_ITERATIONS, RESTARTS, TOLERANCE, Fitter, Options
-from vidstate.inference.queries import score
-from vidstate.inference.result import Fit
-from vidstate.inference.runtime import Seed, seed_words
-from vidstate.models.model import MAX_STATES, Model
+from vidstate.inference.data.sequences import Data, read_data
+from vidstate.inference.em.fitter import MAX_ITERATIONS, RESTARTS, TOLERANCE, Fitter, Options
+from vidstate.inference.em.result import Fit
+from vidstate.inference.queries.posteriors import score
+from vidstate.inference.runtime.jax_calls import Seed, seed_words
 from vidstate.models.parameters import require_whole
+from vidstate.models.structures.base import MAX_STATES, Model
 
 HeldOut = Callable[[Fit, int | None], float | None]  # a held-out likelihood, from a fit and its padded width
 

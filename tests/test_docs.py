@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import vidstate as vs
-from tests.video.discs import discs, saved
+from tests.video.objects.discs import discs, saved
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

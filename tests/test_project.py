@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-SOURCES = ("models", "inference", "video", "vidstate")
+SOURCES = ("models", "tables", "inference", "video", "vidstate")
 
 
 def run(*command, **options):
@@ -55,7 +55,7 @@ def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, 
     run(uv, "build", "--wheel", "--out-dir", tmp_path, repository)
     from_wheel = install(uv, next(tmp_path.glob("*.whl")), tmp_path / "wheel")
     expected = contents(repository / "vidstate") | {
-        name / path for name in map(Path, SOURCES[:3]) for path in contents(repository / name)
+        name / path for name in map(Path, SOURCES[:-1]) for path in contents(repository / name)
     }
     assert contents(from_wheel) == contents(from_git) == expected
 
@@ -63,7 +63,7 @@ def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, 
     code = "import importlib.util as u, json; print(json.dumps([getattr(u.find_spec(n), 'origin', None) for n in {}]))"
     outside = {"cwd": tmp_path, "env": {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}}
     origins = json.loads(run(programs / "python", "-c", code.format(SOURCES), **outside))
-    assert origins == [None, None, None, str(from_wheel / "__init__.py")]
+    assert origins == [None, None, None, None, str(from_wheel / "__init__.py")]
     printed = run(programs / "vidstate", "demo", "-o", "demo", **outside)
     assert "7 of 7 breakpoints found within 5 s, 0 false" in printed
     assert "3 layers found of 3, in the right order" in printed
@@ -76,10 +76,11 @@ def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, 
     [
         ("models", "from vidstate.inference import em", False),
         ("models", "import optax", False),
+        ("tables", "from vidstate.models.parameters import param", False),
         ("inference", "from vidstate import video", False),
-        ("inference", "from vidstate.models.hmm import HMM", True),
+        ("inference", "from vidstate.models.structures.hmm import HMM", True),
         ("video", "import vidstate as vs", False),
-        ("video", "import av, vidstate.inference.em", True),
+        ("video", "import av, vidstate.inference.em.loop", True),
         ("vidstate", "def late():\n    import cv2", False),
     ],
 )

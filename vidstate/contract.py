@@ -10,21 +10,21 @@ import jax
 import numpy as np
 from jax import Array
 
-from vidstate.inference.ascent import ascend, moved, no_step
-from vidstate.inference.batch import pack
-from vidstate.inference.blocks import expected_density, no_prior
-from vidstate.inference.checks import given_values, sizes_for
-from vidstate.inference.data import read_data
-from vidstate.inference.fitting import fit
-from vidstate.inference.queries import log_likelihood
-from vidstate.inference.ranges import measure
-from vidstate.inference.runtime import Seed, precision, seed_words, to_numpy
-from vidstate.inference.sample import sample
-from vidstate.models.emission import AnyEmission, SimpleEmission
-from vidstate.models.hmm import HMM
+from vidstate.inference.data.batch import pack
+from vidstate.inference.data.checks import given_values, sizes_for
+from vidstate.inference.data.ranges import measure
+from vidstate.inference.data.sequences import read_data
+from vidstate.inference.em.blocks import expected_density, no_prior
+from vidstate.inference.em.fitting import fit
+from vidstate.inference.em.lbfgs import ascend, moved, no_step
+from vidstate.inference.queries.posteriors import log_likelihood
+from vidstate.inference.queries.sample import sample
+from vidstate.inference.runtime.jax_calls import Seed, precision, seed_words, to_numpy
+from vidstate.io.model_files import load, save
+from vidstate.models.emissions.base import AnyEmission, SimpleEmission
+from vidstate.models.emissions.rows import Rows
 from vidstate.models.parameters import Declaration, Values, is_real
-from vidstate.models.rows import Rows
-from vidstate.storage import load, save
+from vidstate.models.structures.hmm import HMM
 
 ROWS = 1000
 SLACK = 1.0  # nats by which an optimum may be missed

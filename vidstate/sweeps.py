@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vidstate.criteria import cautions, criteria, label, shown_rows
-from vidstate.files import write_csv, write_json, write_text
 from vidstate.inference.sweep import Comparison
 from vidstate.inference.sweep import sweep as compare
-from vidstate.models.model import Model
+from vidstate.io.files import write_csv, write_json, write_text
+from vidstate.models.structures.base import Model
+from vidstate.reports.criteria import cautions, criteria, label, shown_rows
 
 
 class Sweep(Comparison):

@@ -17,11 +17,11 @@ import numpy as np
 from scipy import ndimage
 
 from experiments.benchmarks.measuring import Call, Job, Row, best_times, require_close
-from experiments.masked_clips import Clip, to_and_fro
-from vidstate.video.spacetime.merging import Edges, Forest
-from vidstate.video.spacetime.recipe import Recipe
-from vidstate.video.spacetime.voxel_graph import LEAST_AREA, SCALE, SMOOTHING, STEPS_PER_UNIT, finest_regions
-from vidstate.video.spacetime.windows import Window, windows
+from experiments.objects.masked_clips import Clip, to_and_fro
+from vidstate.video.objects.regions.merging import Edges, Forest
+from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.voxel_graph import LEAST_AREA, SCALE, SMOOTHING, STEPS_PER_UNIT, finest_regions
+from vidstate.video.objects.regions.windows import Window, windows
 
 WORK = "First merging stage of regions, 4.9 million voxels"
 SLACK = 0.02  # of the number of regions: the two blurs differ at the picture's border, and ties fall in another order

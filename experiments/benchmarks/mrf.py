@@ -25,12 +25,12 @@ from scipy.special import softmax
 import vidstate as vs
 from experiments.benchmarks import plain_trws
 from experiments.benchmarks.measuring import Call, Job, Row, best_times, peer_environment, require_close
-from experiments.mrf_problems import tsukuba
-from vidstate.inference.mrf.bundles import Exchange
+from experiments.modelling.mrf_problems import tsukuba
+from vidstate.inference.mrf.bp_kernels import Exchange
 from vidstate.inference.mrf.problem import arrange
-from vidstate.video.depth.layering import best_stack
-from vidstate.video.depth.movement import measure
-from vidstate.video.depth.occlusion import occlusion_links
+from vidstate.video.objects.layers.layering import best_stack
+from vidstate.video.objects.layers.movement import measure
+from vidstate.video.objects.layers.occlusion import occlusion_links
 
 SPACING = 2.34  # pixels between exact tracks, for 20,000 of them
 TRWS_ITERATIONS = 100

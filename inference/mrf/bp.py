@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import equinox as eqx
 import numpy as np
 
-from vidstate.inference.mrf.bundles import Exchange
+from vidstate.inference.mrf.bp_kernels import Exchange
 from vidstate.inference.mrf.graph import forest_shares
+from vidstate.inference.mrf.min_sum_kernels import Direction
 from vidstate.inference.mrf.problem import Problem
 from vidstate.inference.mrf.solver import Progress, Solver
-from vidstate.inference.mrf.tiles import Direction
 
 
 class BeliefPropagation(Solver):

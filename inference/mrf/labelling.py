@@ -3,9 +3,9 @@
 import numba
 import numpy as np
 
-from vidstate.inference.mrf import lanes
+from vidstate.inference.mrf import simd
+from vidstate.inference.mrf.min_sum_kernels import Direction, add_row
 from vidstate.inference.mrf.problem import Problem
-from vidstate.inference.mrf.tiles import Direction, add_row
 
 
 @numba.njit(cache=True, forceinline=True)
@@ -28,11 +28,11 @@ def energy(problem: Problem, labels: np.ndarray) -> float:
 
 def decode(problem: Problem, forward: Direction, outlook: np.ndarray) -> tuple[np.ndarray, float]:
     """A labelling and its energy, from each node's unary costs plus the messages from its later neighbours."""
-    labels, from_earlier = np.empty(len(outlook), np.int64), lanes.zeros(len(outlook), forward.width)
+    labels, from_earlier = np.empty(len(outlook), np.int64), simd.zeros(len(outlook), forward.width)
     return labels, _choose_in_turn(forward, problem.unary, outlook, from_earlier, labels)
 
 
-@lanes.kernel
+@simd.kernel
 def _choose_in_turn(
     way: Direction, unary: np.ndarray, outlook: np.ndarray, from_earlier: np.ndarray, labels: np.ndarray
 ) -> float:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import equinox as eqx
 import numpy as np
 
+from vidstate.inference.mrf.min_sum_kernels import Direction
 from vidstate.inference.mrf.problem import Problem
-from vidstate.inference.mrf.tiles import Direction
 
 
 class Progress(NamedTuple):

@@ -15,13 +15,13 @@ from jax import lax
 
 from vidstate.inference.mrf import sum_product
 from vidstate.inference.mrf.bp import BeliefPropagation, TreeReweightedBP
-from vidstate.inference.mrf.bundles import Exchange
+from vidstate.inference.mrf.bp_kernels import Exchange
 from vidstate.inference.mrf.labelling import decode, energy, separate_minima
 from vidstate.inference.mrf.local_search import polish
+from vidstate.inference.mrf.min_sum_kernels import direction
 from vidstate.inference.mrf.problem import Problem, arrange, checked
 from vidstate.inference.mrf.solver import Solver
 from vidstate.inference.mrf.sum_product import State
-from vidstate.inference.mrf.tiles import direction
 from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF
 from vidstate.models.parameters import is_traced

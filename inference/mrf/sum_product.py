@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from vidstate.inference.mrf.bundles import Exchange
+from vidstate.inference.mrf.bp_kernels import Exchange
 from vidstate.inference.mrf.problem import Problem, add_up, held_constant
 from vidstate.models.parameters import namespace
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vidstate.inference.mrf import lanes
-from vidstate.inference.mrf.lanes import zeros
+from vidstate.inference.mrf import simd
+from vidstate.inference.mrf.min_sum_kernels import Direction, count_blocks, direction, minimise
 from vidstate.inference.mrf.problem import Problem
+from vidstate.inference.mrf.simd import zeros
 from vidstate.inference.mrf.solver import Progress, Solver
-from vidstate.inference.mrf.tiles import Direction, count_blocks, direction, minimise
 
 
 class TRWS(Solver):
@@ -50,7 +50,7 @@ def _shares(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     return 1 / chains, 1 - earlier / chains
 
 
-@lanes.kernel
+@simd.kernel
 def _send_in_turn(
     way: Direction,
     in_reverse: bool,
@@ -71,18 +71,18 @@ def _send_in_turn(
         edge = n_edges - 1 - count if in_reverse else count
         source, target = way.source[np.uintp(edge)], way.target[np.uintp(edge)]
         for a in range(blocks):
-            belief = lanes.block_at(opposing, source * blocks + a) + lanes.block_at(arrived, source * blocks + a)
-            lanes.store(near, a, belief * sent[source] - lanes.block_at(latest, edge * blocks + a))
+            belief = simd.block_at(opposing, source * blocks + a) + simd.block_at(arrived, source * blocks + a)
+            simd.store(near, a, belief * sent[source] - simd.block_at(latest, edge * blocks + a))
         shift = minimise(way, edge, near, far)
         for b in range(blocks):
-            message = lanes.block_at(far, b) - shift
-            lanes.store(latest, edge * blocks + b, message)
-            lanes.store(arrived, target * blocks + b, lanes.block_at(arrived, target * blocks + b) + message)
+            message = simd.block_at(far, b) - shift
+            simd.store(latest, edge * blocks + b, message)
+            simd.store(arrived, target * blocks + b, simd.block_at(arrived, target * blocks + b) + message)
         shifts += shift
     return shifts
 
 
-@lanes.kernel
+@simd.kernel
 def _kept_minima(keepers: np.ndarray, kept: np.ndarray, from_earlier: np.ndarray, outlook: np.ndarray) -> float:
     """The nodes' part of the bound after a backward sweep."""
     total = 0.0

@@ -9,8 +9,8 @@ from vidstate.inference.mrf.graph import forest_shares
 from vidstate.inference.mrf.solving import log_partition, marginals, solve
 from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF, Pairwise
-from vidstate.models.terms import grid_edges, potts, truncated
-from vidstate.models.track_energy import track_mrf
+from vidstate.models.mrf_terms import grid_edges, potts, truncated
+from vidstate.models.papers.track_energy import track_mrf
 
 SOLVERS = [TRWS(polish=False), LoopyBP(), TreeReweightedBP()]
 each_solver = pytest.mark.parametrize("solver", SOLVERS, ids=lambda solver: type(solver).__name__)
@@ -69,7 +69,7 @@ def test_traced_and_compiled_propagation_agree_before_they_settle(per_edge):
 def test_threads_change_no_marginal(monkeypatch):
     mrf, solver = random_mrf(0, loopy_edges, n_nodes=40), LoopyBP(10, tolerance=0)
     alone = marginals(mrf, solver)
-    monkeypatch.setattr("vidstate.inference.mrf.bundles.LEAST_FOR_A_THREAD", 1)
+    monkeypatch.setattr("vidstate.inference.mrf.bp_kernels.LEAST_FOR_A_THREAD", 1)
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
     np.testing.assert_array_equal(marginals(mrf, solver), alone)
 

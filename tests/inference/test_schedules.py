@@ -12,7 +12,9 @@ from scipy.special import logsumexp
 import vidstate as vs
 from tests.examples import HOLES, KNOWN, STATES, X
 from tests.inference.test_structures import CASES
-from vidstate.inference import chunked, devices, e_step, forward, paths, sharing
+from vidstate.inference.chain import forward, parallel_scan, viterbi
+from vidstate.inference.em import e_step, sharing
+from vidstate.inference.runtime import devices
 
 rng = np.random.default_rng(2)
 SEQUENCES = np.split(rng.normal(size=(120, 2)) * 1.5, [50, 51, 77])  # chunks are 11 rows long
@@ -61,7 +63,7 @@ def test_the_chunked_scan_is_chosen_by_device_and_size(monkeypatch):
 @pytest.mark.parametrize("count", [1, 7, 8, 9])
 def test_chunks_need_not_divide_the_rows(count):
     values = np.arange(count) + 1
-    sums = chunked.chunked_scan(
+    sums = parallel_scan.chunked_scan(
         lambda total, x: (total + x,) * 2, 5, jax.numpy.array(values), 4, sum, lambda a, b: a + b
     )
     np.testing.assert_array_equal(sums, 5 + np.cumsum(values))
@@ -75,7 +77,7 @@ def test_chunked_queries_match_sequential_ones(name, monkeypatch):
 
     posterior, path = answers(CASES[name][0])
     as_if_on_a_gpu(monkeypatch)
-    forwards, backwards = spy(monkeypatch, forward, "chunked_scan"), spy(monkeypatch, paths, "chunked_scan")
+    forwards, backwards = spy(monkeypatch, forward, "chunked_scan"), spy(monkeypatch, viterbi, "chunked_scan")
     chunked_posterior, chunked_path = answers(twin(CASES[name][0]))
     assert forwards and backwards
     np.testing.assert_allclose(chunked_posterior, posterior, atol=1e-9)

@@ -12,7 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 import vidstate as vs
 from tests.conftest import ROOT
 from tests.examples import KNOWN, X
-from vidstate.inference import sharing
+from vidstate.inference.em import sharing
 
 
 def results():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from vidstate.models.mrf import MRF, Pairwise
-from vidstate.models.terms import grid_edges, potts, truncated
-from vidstate.models.track_energy import track_mrf
+from vidstate.models.mrf_terms import grid_edges, potts, truncated
+from vidstate.models.papers.track_energy import track_mrf
 
 UNARY, TABLE = np.zeros((2, 2)), np.eye(2)
 

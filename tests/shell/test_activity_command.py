@@ -11,11 +11,13 @@ import pandas as pd
 import pytest
 
 from tests.shell.activity_runs import complaints, run
-from tests.video import yard
+from tests.video.activities import yard
+from vidstate.video.activities import pipeline
+from vidstate.video.activities.review import clips as review
+from vidstate.video.activities.review.clips import BOX_COLOUR, Review
+from vidstate.video.activities.workers import extractor
 from vidstate.video.media import proxy
 from vidstate.video.media.frames import open_video
-from vidstate.video.recordings import extractor, pipeline, review
-from vidstate.video.recordings.review import BOX_COLOUR, Review
 
 NAME = '<b>gate & "yard" #1 100%é'
 VISITS = [(4, 10), (16, 22), (28, 34), (40, 58)]

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from tests.shell.activity_runs import complaints, run
-from tests.video import yard
-from vidstate.video.recordings import cluster
+from tests.video.activities import yard
+from vidstate.video.activities.workers import cluster
 
 PATIENCE = 120  # seconds, on a busy machine
 

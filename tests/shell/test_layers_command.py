@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import vidstate as vs
-from tests.video.sprites import as_tracks, rigid_bodies
+from tests.video.objects.sprites import as_tracks, rigid_bodies
 from vidstate.cli import app
 from vidstate.video.media.encoding import write_video
 

@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from tests.video.discs import discs, saved
+from tests.video.objects.discs import discs, saved
 from vidstate.cli import app
-from vidstate.video.masks.coco import run_lengths
-from vidstate.video.masks.files import palette_png, read_mask
 from vidstate.video.media.frames import Video, open_video
+from vidstate.video.objects.masks.coco import run_lengths
+from vidstate.video.objects.masks.files import palette_png, read_mask
 from vidstate.video.scoring.mask_scores import jaccard
 
 IMAGES, MASKS = discs(10)

@@ -10,9 +10,9 @@ from scipy.stats import norm
 from typer.testing import CliRunner
 
 import vidstate as vs
-from tests.video.plain_table import FORMS, MEANS, PLAIN, STATES, VALUES, save
+from tests.tables.plain_table import FORMS, MEANS, PLAIN, STATES, VALUES, save
 from vidstate.cli import app
-from vidstate.model_names import emissions, named_model, structures
+from vidstate.cli.model_names import emissions, named_model, structures
 from vidstate.reports.decoded import Decoded
 
 MARKUP = "<script>alert(1)</script> $x$"

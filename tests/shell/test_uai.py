@@ -5,8 +5,8 @@ import pytest
 from tests.inference.mrf_oracle import all_energies, loopy_edges, random_mrf
 from vidstate.inference.mrf.solving import solve
 from vidstate.inference.mrf.trws import TRWS
+from vidstate.io.uai import read_uai, write_uai
 from vidstate.models.mrf import MRF, Pairwise
-from vidstate.uai import read_uai, write_uai
 
 SMALL = "MARKOV 2 2 3 2 1 0 2 0 1 2 0.9 0.1 6 0 0 0.1 0.5 0.2 0"
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.shell.activity_runs import complaints, run
-from tests.video.yard import active_spans, assert_spans
+from tests.video.activities.yard import active_spans, assert_spans
 
 FORMS = 29
 

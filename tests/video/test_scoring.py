@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import vidstate as vs
 from vidstate.cli import app
-from vidstate.video.masks.files import palette_png
+from vidstate.video.objects.masks.files import palette_png
 from vidstate.video.scoring.kinds import kind_of
 
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from vidstate.video.masks.result import MASKS_FOLDER
+from vidstate.tables.names import name_key
+from vidstate.tables.rows import Rows
+from vidstate.video.activities.count_table import is_table
+from vidstate.video.objects.masks.result import MASKS_FOLDER
+from vidstate.video.objects.regions.result import REGIONS_FILE
 from vidstate.video.scoring.layer_scores import TRACKS_FILE, score_layers
 from vidstate.video.scoring.mask_scores import score_masks, score_regions
 from vidstate.video.scoring.segment_files import SEGMENTS_FILE
 from vidstate.video.scoring.segment_scores import score_segments
-from vidstate.video.spacetime.result import REGIONS_FILE
-from vidstate.video.tables.count_table import is_table
-from vidstate.video.tables.names import name_key
-from vidstate.video.tables.rows import Rows
 
 SCORERS: dict[str, Callable[..., dict[str, float]]] = {
     "segments": score_segments,

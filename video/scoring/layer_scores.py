@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
-from vidstate.video.masks.files import mask_files, read_mask
-from vidstate.video.tables.reader import read_table
-from vidstate.video.tracks.track_files import track_ids
+from vidstate.tables.reader import read_table
+from vidstate.video.objects.masks.files import mask_files, read_mask
+from vidstate.video.objects.tracks.track_files import track_ids
 
 TRACKS_FILE = "tracks.csv"
 FOUND = 0.5  # the IoU from which a layer counts as found, and so can be in the right order

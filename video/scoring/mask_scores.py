@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidstate.video.masks.files import as_mask, mask_files, read_mask
-from vidstate.video.masks.result import MASKS_FOLDER, Propagation
-from vidstate.video.spacetime.result import Regions, read_regions
+from vidstate.video.objects.masks.files import as_mask, mask_files, read_mask
+from vidstate.video.objects.masks.result import MASKS_FOLDER, Propagation
+from vidstate.video.objects.regions.result import Regions, read_regions
 
 LENIENCY = 1.25  # a level with more than this many times the regions asked for is marked down in proportion
 BOUNDARY_TOLERANCE = 0.008  # of the picture's diagonal

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from vidstate.video.tables.reader import read_table
+from vidstate.tables.reader import read_table
 
 SEGMENTS_FILE = "segments.csv"
 MESSAGE_SUFFIXES = (".jsonl", ".ndjson")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from vidstate.video.recordings.pipeline import Activity, activity
+from vidstate.video.activities.pipeline import Activity, activity
 from vidstate.video.scoring.kinds import score
 from vidstate.video.synthetic.rendering import Truth, render
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from vidstate.video.media.encoding import write_video
-from vidstate.video.tracks.point_tracks import Tracks
+from vidstate.video.objects.tracks.point_tracks import Tracks
 
 WIDTH, HEIGHT, FRAMES, RATE = 320, 240, 60, 15.0
 WALL, WALKER, SITTER = range(3)

@@ -14,10 +14,10 @@ from typer import Argument, Option
 
 import vidstate as vs
 from vidstate.cli.terminal import describe, progress, say
-from vidstate.files import prepare_folder
+from vidstate.io.files import prepare_folder
 
 if TYPE_CHECKING:
-    from vidstate.video.recordings.pipeline import Activity
+    from vidstate.video.activities.pipeline import Activity
 
 CACHE, PROXIES = ".cache", "proxies"
 PADDING = 2.0  # seconds
@@ -51,8 +51,8 @@ def activity(
         raise ValueError(f"the padding must be a number of seconds, zero or more, not {padding}")
     prepare_folder(output)
     with _stages() as show, _scratch(output / CACHE / PROXIES) as proxies:
-        from vidstate.activity_files import write_results
-        from vidstate.video.recordings.workers import Workers
+        from vidstate.io.activity_files import write_results
+        from vidstate.video.activities.workers.dispatch import Workers
 
         result = vs.video.activity(
             inputs,

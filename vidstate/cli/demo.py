@@ -10,14 +10,14 @@ from typing import Annotated
 from typer import Option
 
 from vidstate.cli.terminal import progress, say
-from vidstate.files import prepare_folder
+from vidstate.io.files import prepare_folder
 
-SCENES = ("apron", "passing")  # modules of vidstate.demos
+SCENES = ("apron", "passing")  # modules of vidstate.cli.demos
 
 
 def demo(output: Annotated[Path, Option("--output", "-o", help="The folder for the videos and results.")]) -> None:
     """Render small scenes with known truth, run the pipelines on them, and compare."""
-    from vidstate.video.recordings.workers import Workers
+    from vidstate.video.activities.workers.dispatch import Workers
 
     prepare_folder(output)
     tasks = [(name, output) for name in SCENES]
@@ -37,5 +37,5 @@ def _show(task: tuple[str, Path], advance: Callable[[float], None]) -> tuple[str
     """Run one scene, and return what it said and what it printed."""
     name, folder = task
     with redirect_stderr(io.StringIO()) as messages, redirect_stdout(io.StringIO()) as scores:
-        importlib.import_module(f"vidstate.demos.{name}").show(folder)
+        importlib.import_module(f"vidstate.cli.demos.{name}").show(folder)
     return messages.getvalue(), scores.getvalue()

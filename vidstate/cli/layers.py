@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 import vidstate as vs
 from vidstate.cli.terminal import progress, say
-from vidstate.files import prepare_folder, write_csv, write_json, write_text
+from vidstate.io.files import prepare_folder, write_csv, write_json, write_text
 
 if TYPE_CHECKING:
-    from vidstate.video.depth.layering import Layers
+    from vidstate.video.objects.layers.layering import Layers
 
 
 def layers(
@@ -27,8 +27,8 @@ def layers(
     """Group the point tracks of a video or a track file into layers in depth order."""
     from vidstate.reports.layers import layers_report
     from vidstate.video.media.frames import open_video
+    from vidstate.video.objects.tracks.track_files import is_track_file
     from vidstate.video.scoring.layer_scores import TRACKS_FILE
-    from vidstate.video.tracks.track_files import is_track_file
 
     prepare_folder(output)
     if (output / TRACKS_FILE).exists() and source.exists() and source.samefile(output / TRACKS_FILE):

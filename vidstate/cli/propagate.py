@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import vidstate as vs
 from vidstate.cli.terminal import progress, say
-from vidstate.files import prepare_folder
+from vidstate.io.files import prepare_folder
 
 
 def propagate(
@@ -23,9 +23,9 @@ def propagate(
 ) -> None:
     """Carry the masks of objects from one frame, or several, to every frame."""
     from vidstate.inference.wording import counted
-    from vidstate.mask_files import check_inputs_survive, write_propagation
-    from vidstate.video.masks.result import MASKS_FOLDER
+    from vidstate.io.mask_files import check_inputs_survive, write_propagation
     from vidstate.video.media.frames import open_video
+    from vidstate.video.objects.masks.result import MASKS_FOLDER
 
     (first_frame, first_mask), *corrections = _paired(frame or [0], mask)
     check_inputs_survive([video, *mask], output)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import vidstate as vs
 from vidstate.cli.terminal import progress, say
-from vidstate.files import prepare_folder, replacing, write_text
+from vidstate.io.files import prepare_folder, replacing, write_text
 
 
 def regions(
@@ -26,7 +26,7 @@ def regions(
     from vidstate.inference.wording import counted
     from vidstate.reports.regions import regions_report
     from vidstate.video.media.frames import open_video
-    from vidstate.video.spacetime.result import REGIONS_FILE, write_regions
+    from vidstate.video.objects.regions.result import REGIONS_FILE, write_regions
 
     prepare_folder(output)
     with progress() as bar:

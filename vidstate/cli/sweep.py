@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from vidstate.cli.terminal import progress, say
-from vidstate.files import prepare_folder, write_text
+from vidstate.io.files import prepare_folder, write_text
 
 MODEL_HELP = (
     "EMISSION or EMISSION:STRUCTURE, such as poisson, student-t:semi-markov or full-gaussian:mixture. Give several to "
@@ -34,10 +34,10 @@ def sweep(
     Writes report.html, bic.csv and the best model as model.vidstate.
     """
     import vidstate as vs
-    from vidstate.model_names import named_model
-    from vidstate.observations import choose_observations
+    from vidstate.cli.model_names import named_model
     from vidstate.reports.sweep import report
-    from vidstate.video.tables.reader import read_table
+    from vidstate.tables.observations import choose_observations
+    from vidstate.tables.reader import read_table
 
     variants = {name: named_model(name) for name in _listed(model or ["gaussian"])}
     tried = _parse_orders(orders)
@@ -72,7 +72,7 @@ def _listed(values: list[str], whole: Container[str] = ()) -> Iterator[str]:
 
 
 def _parse_orders(text: str) -> list[int]:
-    from vidstate.models.model import MAX_STATES
+    from vidstate.models.structures.base import MAX_STATES
 
     orders: set[int] = set()
     for part in text.split(","):

@@ -13,10 +13,10 @@ from vidstate.reports.activity_charts import MOST_TRAJECTORIES, bic_chart, class
 from vidstate.reports.activity_timeline import lanes
 from vidstate.reports.page import data_uri, render
 from vidstate.reports.wording import length
+from vidstate.video.activities.pipeline import Activity
+from vidstate.video.activities.recording import Recording
+from vidstate.video.activities.review.entries import rank_unusual
 from vidstate.video.media.encoding import jpeg
-from vidstate.video.recordings.entries import rank_unusual
-from vidstate.video.recordings.pipeline import Activity
-from vidstate.video.recordings.recording import Recording
 
 UNUSUAL = 6  # segments put first, but never more than half of them
 TINT = 0.55

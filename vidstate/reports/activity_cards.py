@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from vidstate.activity_clips import FOLDER
+from vidstate.io.activity_clips import FOLDER
 from vidstate.reports.page import colour, data_uri
-from vidstate.video.recordings.clock import stopwatch
-from vidstate.video.recordings.entries import Entry, list_entries
-from vidstate.video.recordings.recording import Recording
+from vidstate.video.activities.clock import stopwatch
+from vidstate.video.activities.recording import Recording
+from vidstate.video.activities.review.entries import Entry, list_entries
 
 EMBEDDED_BYTES = 12_000_000  # of thumbnails; the rest are linked, so that the page stays quick
 MAIN_COLUMNS = 3

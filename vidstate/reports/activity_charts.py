@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 
 from vidstate.reports.activity_cards import BURST_COLOUR, IDLE_COLOUR, state_colour
 from vidstate.reports.page import embed, figure
-from vidstate.video.recordings.recording import Recording
-from vidstate.video.segmenting.trajectory import principal_components, trajectory
+from vidstate.video.activities.recording import Recording
+from vidstate.video.activities.segmenters.trajectory import principal_components, trajectory
 
 DOTS = 120  # events drawn for each class
 VERTICES = 1_500  # of all the trajectories together

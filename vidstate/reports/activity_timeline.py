@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidstate.reports.activity_cards import Card, moment
-from vidstate.video.recordings.recording import Recording
+from vidstate.video.activities.recording import Recording
 
 HOUR = 3600
 STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, *(hours * HOUR for hours in (1, 2, 3, 6, 12, 24)))

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
-from vidstate.inference.data import read_data
-from vidstate.inference.queries import decode
+from vidstate.inference.data.sequences import read_data
+from vidstate.inference.queries.posteriors import decode
 from vidstate.inference.sweep import Comparison
 from vidstate.reports.page import PALETTE, embed, figure
 

@@ -8,10 +8,10 @@ from matplotlib.ticker import MaxNLocator
 
 from vidstate.inference.mrf.solving import Solution
 from vidstate.reports.page import colour, data_uri, embed, figure, render
-from vidstate.video.depth.layer_views import Views, draw_views
-from vidstate.video.depth.layering import Layers
 from vidstate.video.media.encoding import jpeg
 from vidstate.video.media.frames import Video
+from vidstate.video.objects.layers.layering import Layers
+from vidstate.video.objects.layers.views import Views, draw_views
 
 SLICE_DOTS = 30_000
 SURE = 0.9  # the confidence from which the report counts a track as sure

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from vidstate.reports.page import data_uri, embed, figure, render
-from vidstate.video.masks.overlays import BRIGHT
-from vidstate.video.masks.result import Propagation
+from vidstate.video.objects.masks.overlays import BRIGHT
+from vidstate.video.objects.masks.result import Propagation
 
 
 def propagation_report(result: Propagation, name: str, overlay: str, stills: dict[int, bytes]) -> str:

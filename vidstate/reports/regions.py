@@ -6,8 +6,8 @@ import zlib
 
 from vidstate.reports.page import data_uri, render
 from vidstate.video.media.frames import Video
-from vidstate.video.spacetime.region_views import shown_regions
-from vidstate.video.spacetime.result import Regions
+from vidstate.video.objects.regions.result import Regions
+from vidstate.video.objects.regions.views import shown_regions
 
 OPENING_REGIONS = 30  # in the first frame, at the level that the viewer opens on
 

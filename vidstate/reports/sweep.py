@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from vidstate.criteria import cautions, criteria, label, runner_up, shown_rows
 from vidstate.inference.sweep import Comparison
+from vidstate.reports.criteria import cautions, criteria, label, runner_up, shown_rows
 from vidstate.reports.decoded import POINTS, Decoded, printable
 from vidstate.reports.page import PALETTE, colour, embed, figure, render
 

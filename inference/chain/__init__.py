@@ -1,0 +1,1 @@
+"""Kernels along a chain: forward, forward-backward and Viterbi. They take arrays, never a model."""

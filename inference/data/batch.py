@@ -1,0 +1,111 @@
+"""Data as the kernels see it: sequences end to end, padded to one of a few lengths so that compilations are shared."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.inference.data.sequences import Data
+from vidstate.inference.runtime.devices import TILE, piece_length
+from vidstate.models.emissions.rows import Gaps, Given, Rows, piece_of
+from vidstate.models.parameters import is_traced, namespace
+
+SHORTEST = 128
+COARSE_UP_TO = 2048  # rows are cheaper than a compilation up to here, so lengths just double
+
+
+class Batch(eqx.Module):
+    rows: Rows
+    live: Array  # false on padding, each row of which is an empty sequence
+    seen: Array  # true where any cell is observed
+    ends: Array  # true on the last row of each real sequence
+    labels: Array | None
+    # For long data, the rows at the end of a piece that can bear on the next one.
+    look_back: int | None = eqx.field(default=None, static=True)
+
+    @property
+    def starts(self) -> Array:
+        return self.rows.given.time == 0
+
+    @property
+    def inputs(self) -> Array:
+        return self.rows.given.inputs
+
+    def with_rows(self, rows: Rows) -> "Batch":
+        return dataclasses.replace(self, rows=rows)
+
+    def piece(self, first: Array, length: int) -> "Batch":
+        flags = piece_of((self.live, self.seen, self.ends, self.labels), first, length)
+        return Batch(self.rows.piece(first, length), *flags)
+
+
+def bucket(length: int) -> int:
+    """The padded length: beyond short data, at most a quarter more, and a sixteenth for long data."""
+    power = _power_of_two(max(length, SHORTEST))
+    step = power if length <= COARSE_UP_TO else max(power // 32, TILE)
+    return -(-length // step) * step
+
+
+def pack(data: Data, lags: int) -> Batch:
+    if is_traced(data.x, data.inputs, data.labels):
+        return _packed(data, lags, len(data.x), Gaps(~jnp.isnan(data.x), None))
+    return pack_alike([data], lags)[0]
+
+
+def pack_alike(datasets: Sequence[Data], lags: int) -> list[Batch]:
+    """Batches of one shape, which can be stacked."""
+    length = bucket(max(len(data.x) for data in datasets))
+    batches = [_packed(data, lags, length, gaps) for data, gaps in zip(datasets, _gaps(datasets, length), strict=True)]
+    if not (piece := piece_length(length)):
+        return batches
+    look_back = min(piece, _power_of_two(max(max(data.lengths) for data in datasets)))
+    return [
+        dataclasses.replace(batch, rows=batch.rows.replace(piece_length=piece), look_back=look_back)
+        for batch in batches
+    ]
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def _gaps(datasets: Sequence[Data], length: int) -> Sequence[Gaps | None]:
+    if not any(data.has_partial_rows for data in datasets):
+        return [None] * len(datasets)
+    found = [_patterns(_padded(~np.isnan(data.x), length, False)) for data in datasets]
+    count = _power_of_two(max(len(patterns) for patterns, _ in found))
+    return [Gaps(_padded(patterns, count, False), index) for patterns, index in found]
+
+
+def _patterns(observed: np.ndarray) -> tuple[Any, Any]:
+    packed = np.ascontiguousarray(np.packbits(observed, axis=1))
+    _, first, index = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    return observed[first], index
+
+
+def _packed(data: Data, lags: int, length: int, gaps: Gaps | None) -> Batch:
+    xp = namespace(data.x)
+    x, time = _padded(data.x, length, np.nan), _padded(data.time, length, 0)
+    back = np.arange(1, lags + 1)
+    previous = xp.where((time[:, None] >= back)[..., None], x[np.maximum(np.arange(length)[:, None] - back, 0)], np.nan)
+    # Padding repeats real inputs: zeros could lie so far from them that densities overflow.
+    inputs = _padded(data.inputs, length, data.inputs[-1])
+    ends: Any = np.zeros(length, bool)
+    ends[np.cumsum(data.lengths) - 1] = True
+    return Batch(
+        Rows(x, Given(time.astype(float), previous, inputs), gaps),
+        live=_padded(np.ones(len(data.x), bool), length, False),
+        seen=_padded(data.seen, length, False),
+        ends=ends,
+        labels=None if data.labels is None else _padded(data.labels, length, -1),
+    )
+
+
+def _padded(values: Any, length: int, fill: Any) -> Any:
+    if len(values) == length:
+        return values
+    return np.concatenate([values, np.full((length - len(values), *values.shape[1:]), fill, values.dtype)])

@@ -1,0 +1,1 @@
+"""Fitting by EM, which for a chain is Baum-Welch."""

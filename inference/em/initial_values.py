@@ -1,0 +1,90 @@
+"""Rough values for an emission's parameters that suit the data as a whole, in whatever units they come."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.inference.data.batch import Batch
+from vidstate.inference.em.blocks import blockwise, expected_density, no_prior
+from vidstate.inference.runtime.jax_calls import to_numpy
+from vidstate.models.emissions.base import AnyEmission, SimpleEmission
+from vidstate.models.emissions.composite import Composite
+from vidstate.models.emissions.rows import Ranges, Rows
+from vidstate.models.parameters import Slot, Values, prefixed, satisfies, within
+
+SAMPLE = 128  # rows on which candidates are compared
+MAX_COMBINATIONS = 1296
+CANDIDATES = 6
+
+
+def simple_parts(emission: AnyEmission, rows: Rows, path: str) -> Iterator[tuple[str, SimpleEmission, Rows]]:
+    """Each emission that is not made of others, with its dotted name and its own columns."""
+    if isinstance(emission, Composite):
+        parts: dict[str, Any] = dict(emission.children())
+        for name, columns in emission.part_columns(rows.x.shape[1]).items():
+            yield from simple_parts(parts[name], rows.of_columns(columns), f"{path}.{name}")
+    else:
+        assert isinstance(emission, SimpleEmission)
+        yield path, emission, rows
+
+
+def guess(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], given: Values) -> Values:
+    """By full name: values for all states alike, and the constants that the emission takes from the data."""
+    usable = np.flatnonzero(batch.seen)
+    sample = jax.tree.map(np.asarray, batch.rows.take(usable[np.linspace(0, len(usable) - 1, SAMPLE).astype(int)]))
+    found: Values = {}
+    for path, part, own in simple_parts(emission, sample, "emission"):
+        own_slots = within(path, slots)
+        part = part.calibrate(own.units)
+        constants = {name: value for name, value in vars(part).items() if name not in own_slots and eqx.is_array(value)}
+        values = {} if own_slots.keys() <= within(path, given).keys() else part.guess(own.units)
+        if values is None:
+            one_state = {name: slot.neutral()[(0,) * len(slot.stack)][None] for name, slot in own_slots.items()}
+            values = to_numpy(_search(part.with_values(one_state), own)).state(0).values()
+        stacked = {name: np.broadcast_to(value, own_slots[name].shape) for name, value in values.items()}
+        found |= prefixed(path, constants | stacked)
+    return found
+
+
+@eqx.filter_jit
+def _search(emission: SimpleEmission, rows: Rows) -> SimpleEmission:
+    return blockwise(_likeliest, emission, emission.scored(rows), jnp.ones((len(rows.x), 1)))
+
+
+def _likeliest(emission: SimpleEmission, rows: Rows, weights: Array) -> Values:
+    """Nothing says which field is a location or a scale, so try each in every role and keep the best combination."""
+    candidates = {name: _candidates(emission, name, rows.units) for name in emission.specs()}
+    if CANDIDATES ** len(candidates) <= MAX_COMBINATIONS:
+        combinations = np.array(list(itertools.product(range(CANDIDATES), repeat=len(candidates))))
+    else:
+        combinations = np.random.default_rng(0).integers(CANDIDATES, size=(MAX_COMBINATIONS, len(candidates)))
+    objective = expected_density(emission, rows, weights, no_prior)
+
+    def values(combination: Array) -> Values:
+        return {name: options[choice] for (name, options), choice in zip(candidates.items(), combination, strict=True)}
+
+    def score(combination: Array) -> Array:
+        # Rows outside the support count heavily but finitely, so that the rest still decide.
+        finite = objective._replace(terms=lambda values: jnp.fmax(objective.terms(values), -1e100))
+        return jnp.nan_to_num(finite(values(combination))[0], nan=-jnp.inf, posinf=-jnp.inf)
+
+    return values(jnp.asarray(combinations)[jax.lax.map(score, combinations).argmax()])
+
+
+def _candidates(emission: SimpleEmission, name: str, ranges: Ranges) -> Array:
+    neutral, constraint, axes = getattr(emission, name), emission.specs()[name].constraint, emission.axes(name)
+    centre, spread = ranges.centre, ranges.spread
+    options = [neutral]
+    for size in (centre, spread, 1 / spread, spread**2, jnp.log(abs(centre))):
+        if axes == ("columns", "columns"):
+            option = jnp.diag(size)[None]
+        else:
+            option = jnp.broadcast_to(size if axes == ("columns",) else size.mean(), neutral.shape)
+        options.append(jnp.where(satisfies(constraint, option), option, neutral))
+    return jnp.stack(options)

@@ -1,0 +1,138 @@
+"""Sharing runs of EM out: over several devices by JAX's sharding, or else over one device's threads."""
+
+import re
+from collections.abc import Callable
+from concurrent import futures
+from functools import lru_cache, partial
+from itertools import repeat
+from threading import current_thread, main_thread
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from vidstate.inference.data.batch import Batch
+from vidstate.inference.em.loop import Limits, Run, Start, advance
+from vidstate.inference.runtime.cores import usable_cores
+from vidstate.inference.runtime.devices import on_cpu, usable_devices
+from vidstate.inference.runtime.jax_calls import precision, to_numpy
+from vidstate.models.structures.base import Model
+
+Advance = Callable[[Run, Limits], Run]
+
+MOST_SHARES = 16  # enough to keep threads busy as runs finish, and few enough that calls cost little
+SHARES_MEMORY = 1_500_000_000  # bytes of working space that shares under way on a CPU may take between them
+# A batch of factorisations waits for XLA's own threads, so several at once can leave none to wait for, and hang.
+BATCHED_LAPACK = re.compile(r'@lapack.*num_batch_dims = "[1-9]')
+BY_RUN = PartitionSpec("runs")
+
+
+class Work(NamedTuple):
+    """The arguments of `em.advance` that stay the same from call to call. Runs are in the order of their data sets."""
+
+    starts: Start
+    batches: Batch
+    constants: tuple  # a pytree's structure and then its leaves, since a user's field may be a list, which has no hash
+    dense: bool
+
+    @staticmethod
+    def of(starts: Start, batches: Batch, constants: Model, dense: bool) -> "Work":
+        leaves, structure = jax.tree.flatten(constants)
+        return Work(starts, batches, (structure, *leaves), dense)
+
+
+@partial(jax.jit, static_argnames=("constants", "dense"))
+def _advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants: tuple, dense: bool) -> Run:
+    structure, *leaves = constants
+    return advance(runs, limits, starts, batches, structure.unflatten(leaves), dense)
+
+
+def share_out(work: Work, runs: Run) -> Advance:
+    """`em.advance` for runs like these. It takes and returns NumPy arrays."""
+    devices, count = usable_devices(), len(runs.active)
+    shares = _in_shares(count, MOST_SHARES if on_cpu() else 1)
+    at_once = min(count, _most_at_once(runs, work, shares[0])) if count > 1 and on_cpu() else count
+    if min(len(devices), at_once) > 1:
+        return _over_devices(devices[:at_once], work)
+    # A caller with threads of its own has chosen how to use the cores.
+    threads = min(at_once, len(shares), usable_cores()) if current_thread() is main_thread() else 1
+    return _over_threads(work, shares, threads)
+
+
+def _most_at_once(runs: Run, work: Work, share: np.ndarray) -> int:
+    """How many shares a CPU can take side by side."""
+    arguments = (_select(runs, share), Limits.of(0, 0, 0), *work._replace(starts=_take(work.starts, share)))
+    leaves, structure = jax.tree.flatten(arguments)
+    shapes = (jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) if eqx.is_array(leaf) else leaf for leaf in leaves)
+    return _inspected(structure, *shapes)
+
+
+@lru_cache
+def _inspected(structure: Any, *shapes: Any) -> int:
+    program = _advance.lower(*structure.unflatten(shapes))
+    if BATCHED_LAPACK.search(program.as_text()):
+        return 1
+    memory = program.compile().memory_analysis()
+    return max(1, SHARES_MEMORY // (memory.temp_size_in_bytes + 1)) if memory else 1
+
+
+def _over_threads(work: Work, shares: np.ndarray, threads: int) -> Advance:
+    """A pass along a chain keeps just one core busy, so each core takes runs of its own."""
+    own_work = [work._replace(starts=jax.device_put(_take(work.starts, share))) for share in shares]
+    chosen = jax.default_device.value
+
+    def advance_share(runs: Run, limits: Limits, work: Work) -> Run:
+        with precision(), jax.default_device(chosen):  # a new thread inherits neither
+            return to_numpy(_advance(runs, limits, *work)) if runs.active.any() else runs
+
+    def advance_all(runs: Run, limits: Limits) -> Run:
+        arguments = ((_select(runs, share) for share in shares), repeat(limits), own_work)
+        if threads == 1:
+            parts = list(map(advance_share, *arguments))
+        else:
+            with futures.ThreadPoolExecutor(threads) as pool:
+                parts = list(pool.map(advance_share, *arguments))
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(runs.active)], *parts)
+
+    return advance_all
+
+
+def _over_devices(devices: list[jax.Device], work: Work) -> Advance:
+    """Each device gets an equal share of the runs, and only the data sets that those need."""
+    count = len(work.starts.dataset)
+    shares = _in_shares(count, len(devices))
+    mesh = Mesh(np.array(devices[: len(shares)]), ("runs",))
+    datasets = work.starts.dataset[shares]
+    local = datasets - datasets[:, :1]
+    needed = np.minimum(datasets[:, :1] + np.arange(local.max() + 1), datasets.max())
+    starts = _take(work.starts, shares.ravel())._replace(dataset=local.ravel())
+    starts, batches = jax.device_put((starts, _take(work.batches, needed.ravel())), NamedSharding(mesh, BY_RUN))
+    work = work._replace(starts=starts, batches=batches)
+    return lambda runs, limits: _take(_sharded(mesh, _select(runs, shares.ravel()), limits, work), np.arange(count))
+
+
+@eqx.filter_jit
+def _sharded(mesh: Mesh, runs: Run, limits: Limits, work: Work) -> Run:
+    return jax.shard_map(
+        partial(_advance, constants=work.constants, dense=work.dense),
+        mesh=mesh,
+        in_specs=(BY_RUN, PartitionSpec(), BY_RUN, BY_RUN),
+        out_specs=BY_RUN,
+        check_vma=False,  # the shares never exchange anything
+    )(runs, limits, work.starts, work.batches)
+
+
+def _in_shares(count: int, most: int) -> np.ndarray:
+    """(shares, size): the runs' numbers. All shares have one shape, so -1 fills the last."""
+    size = -(-count // most)
+    return np.pad(np.arange(count), (0, -count % size), constant_values=-1).reshape(-1, size)
+
+
+def _select(runs: Run, numbers: np.ndarray) -> Run:
+    return _take(runs, numbers)._replace(active=runs.active[numbers] & (numbers >= 0))
+
+
+def _take(tree: Any, numbers: np.ndarray) -> Any:
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[numbers], tree)

@@ -1,0 +1,1 @@
+"""What inference asks of the machine: precision, devices, cores and compiled code."""

@@ -1,0 +1,1 @@
+"""Emissions: what each state produces."""

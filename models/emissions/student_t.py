@@ -1,0 +1,24 @@
+"""Heavy tails."""
+
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+from numpyro.distributions import constraints
+
+from vidstate.models.emissions.base import Emission
+from vidstate.models.emissions.rows import Ranges
+from vidstate.models.parameters import Values, param
+
+
+class StudentT(Emission):
+    """Student's t in each column. `df` is bounded, or it would climb for ever on Gaussian data."""
+
+    loc: Array = param(constraints.real)
+    scale: Array = param(constraints.positive)
+    df: Array = param(constraints.interval(0.5, 200.0))
+
+    def distribution(self) -> dist.Distribution:
+        return dist.StudentT(self.df, self.loc, self.scale)
+
+    def guess(self, ranges: Ranges) -> Values:
+        return {"loc": ranges.centre, "scale": ranges.spread, "df": np.full(len(ranges.centre), 8.0)}

@@ -1,0 +1,1 @@
+"""Latent structures: mixtures, HMMs, HSMMs and their topologies."""

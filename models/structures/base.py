@@ -1,0 +1,112 @@
+"""A model is an emission plus a latent structure, which it describes to inference as a `Chain`."""
+
+import abc
+from collections.abc import Iterable
+from typing import ClassVar, NamedTuple, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.models.emissions.base import AnyEmission
+from vidstate.models.parameters import Declaration, Sizes, Slot, Values, prefixed, safe_log
+from vidstate.models.priors import Prior, as_priors
+
+MAX_STATES = 1024
+LEAST_DENSE = 1e-100  # while every transition is above this, scaled products cannot lose a path to underflow
+
+
+class Chain(NamedTuple):
+    """Log-probabilities of the hidden process. The E-step returns expected counts in the same form.
+
+    With `stay` and `leave`, a visit has an age in rows, from 0; the last age stands for all later ones too. After
+    each row the visit either stays, or leaves and enters another state as `moves` says.
+    """
+
+    initial: Array  # (states,)
+    moves: Array | None = None  # (states, states), or one such into each row; None if the rows are independent
+    stay: Array | None = None  # (states, ages)
+    leave: Array | None = None  # (states, ages)
+    final: Array | None = None  # (ages,): 0 if a sequence may end at this age, otherwise -inf
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+class Model(Declaration):
+    """The base of latent structures. A new one declares its parameters and writes `chain`.
+
+    `fixed` names the parameters that a fit leaves alone, such as "transitions", "emission.mean" or all of "emission".
+    `priors` maps such names to NumPyro distributions, and makes the fit a MAP estimate.
+    """
+
+    emission: AnyEmission
+    fixed: tuple[str, ...] = eqx.field(default=(), converter=_names, static=True, kw_only=True)
+    priors: tuple[tuple[str, Prior], ...] = eqx.field(default=(), converter=as_priors, static=True, kw_only=True)
+    independent: ClassVar[bool] = False  # whether the order of the rows means nothing
+    paddable: ClassVar[bool] = False  # whether further states, with probabilities of zero, leave the chain as it was
+
+    def __check_init__(self) -> None:
+        if not isinstance(self.emission, AnyEmission):
+            raise ValueError(f"a model needs an emission such as Gaussian(), not {self.emission!r}")
+
+    @abc.abstractmethod
+    def chain(self, inputs: Array) -> Chain:
+        """The hidden process, given the (rows, inputs) array."""
+
+    def counts(self, expected: Chain) -> Values:
+        """Expected counts for those probabilities whose M-step is to normalise them. The rest climb by gradient."""
+        return {}
+
+    def calibrate(self, inputs: np.ndarray) -> Self:
+        """The model with any constants that it takes from the inputs before a fit."""
+        return self
+
+    def derived(self) -> Values:
+        """Fields that follow from the parameters, filled in after a fit."""
+        return {}
+
+    def is_dense(self) -> bool:
+        """Whether the chain is one matrix of at least `LEAST_DENSE`, for a faster E-step. Needs concrete values."""
+        return False
+
+    def routes(self, order: int) -> tuple[np.ndarray, np.ndarray]:
+        """The allowed first states and transitions."""
+        return np.ones(order, bool), np.ones((order, order), bool)
+
+    @property
+    def order(self) -> int | None:
+        """The number of states, if anything given so far settles it."""
+        specs = self.all_specs()
+        for name, value in self.values().items():
+            by_state = "." in name or self.axes(name)[:1] == ("states",)
+            if by_state and not specs[name].shared and np.ndim(value):
+                return len(value)
+        return None
+
+    def size(self, axis: str) -> int | None:
+        return self.own_size(axis, 0) or self.emission.size(axis)
+
+    def slots(self, sizes: Sizes) -> dict[str, Slot]:
+        """Every parameter at these sizes, by dotted name."""
+        return self.layout(sizes, ()) | prefixed("emission", self.emission.layout(sizes, (sizes.states,)))
+
+    def is_fixed(self, name: str) -> bool:
+        return any(name == fixed or name.startswith(f"{fixed}.") for fixed in self.fixed)
+
+    def pseudo_counts(self, name: str, shape: tuple[int, ...]) -> np.ndarray | float:
+        """What the prior adds to the expected counts of some probabilities."""
+        prior = dict(self.priors).get(name)
+        return 0.0 if prior is None or prior.pseudo_counts is None else prior.pseudo_counts
+
+    def log_prior(self, values: Values) -> Array:
+        """The log prior density of these parameters, up to a constant."""
+        total, priors = jnp.zeros(()), dict(self.priors)
+        for name, value in values.items():
+            if np.any(counts := self.pseudo_counts(name, value.shape)):
+                total += (counts * jnp.where(value > 0, safe_log(value), 0)).sum()
+            elif name in priors and priors[name].pseudo_counts is None:
+                total += priors[name].distribution().log_prob(value).sum()
+        return total

@@ -1,0 +1,54 @@
+"""A chain whose transitions depend on inputs."""
+
+import dataclasses
+from typing import ClassVar
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro.distributions import constraints
+
+from vidstate.models.parameters import Sizes, Slot, Values, as_array, param, safe_log, safe_logsumexp
+from vidstate.models.structures.base import Chain
+from vidstate.models.structures.markov import Markov
+
+
+class InputHMM(Markov):
+    """The move from i to j into a row has odds `transitions[i, j] * exp(effects[i, j] @ (inputs - centre))`.
+
+    A fit puts `centre` at the mean of the inputs, so that `transitions` is the matrix for an average row, and gives
+    each state's effects relative to staying in it.
+    """
+
+    effects: Array = param(constraints.real, shape=("states", "states", "inputs"))
+    centre: Array | None = eqx.field(default=None, converter=as_array, kw_only=True)
+    paddable: ClassVar[bool] = True
+
+    def chain(self, inputs: Array) -> Chain:
+        centred = inputs if self.centre is None else inputs - self.centre
+        odds = safe_log(self.transitions) + jnp.einsum("ijk,tk->tij", self.effects, centred)
+        return Chain(safe_log(self.initial), odds - safe_logsumexp(odds, axis=2)[..., None])
+
+    def counts(self, expected: Chain) -> Values:
+        return {"initial": expected.initial}
+
+    def calibrate(self, inputs: np.ndarray) -> "InputHMM":
+        if self.centre is not None or np.any(self.effects):
+            return self
+        return self.with_values({"centre": inputs.mean(0)})
+
+    def derived(self) -> Values:
+        order = len(self.effects)
+        relative = self.effects - self.effects[np.arange(order), self._reference(order)][:, None]
+        return {"effects": relative * self.routes(order)[1][..., None]}
+
+    def slots(self, sizes: Sizes) -> dict[str, Slot]:
+        slots = super().slots(sizes)
+        free = self.routes(sizes.states)[1] & (np.arange(sizes.states) != self._reference(sizes.states)[:, None])
+        return slots | {"effects": dataclasses.replace(slots["effects"], allowed=free[..., None])}
+
+    def _reference(self, order: int) -> np.ndarray:
+        """For each state the move with no effects: staying, or else the first that is allowed."""
+        moves = self.routes(order)[1]
+        return np.where(np.diag(moves), np.arange(order), moves.argmax(1))

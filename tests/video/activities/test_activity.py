@@ -1,0 +1,204 @@
+"""`vs.video.activity`, on real clips and on a yard whose truth is known."""
+
+import dataclasses
+import os
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import vidstate as vs
+from tests.video.activities import yard
+from tests.video.activities.yard import active_spans, assert_spans
+from vidstate.video.activities.workers import extractor
+from vidstate.video.media.frames import open_video
+
+VISITS = [(4, 10), (15, 25)]
+THINGS = yard.walker(*VISITS[0]), yard.stander(*VISITS[1], colour=yard.BLUE)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return yard.film(tmp_path_factory.mktemp("yard") / "yard.mp4", 30, *THINGS)
+
+
+@pytest.fixture(scope="module")
+def result(video):
+    return vs.video.activity(video)
+
+
+def only(*inputs, **options):
+    (recording,) = vs.video.activity(inputs, **options).recordings
+    return recording
+
+
+def is_active(segments, times):
+    return segments.active.to_numpy()[np.searchsorted(segments.start, times, side="right") - 1]
+
+
+@pytest.mark.parametrize("name", ["one-by-one", "office"])
+def test_real_clips_match_their_truth(shared_data, name):
+    truth = pd.read_csv(shared_data / "activity" / "video" / f"{name}.truth.csv")
+    segments, end = only(shared_data / "activity" / "video" / f"{name}.mp4").segments, truth.end.iloc[-1]
+    found, true = (table.start[table.start.between(2, end - 2)] for table in (segments, truth))
+    np.testing.assert_allclose(found, true, atol=2)
+    times = np.arange(0, end, 0.05)
+    assert np.mean(is_active(segments, times) == is_active(truth, times)) >= 0.93
+
+
+def test_a_bag_alone_is_idle_and_a_busy_crossing_never_is(shared_data):
+    bag = only(shared_data / "activity" / "video" / "aboda-4.mp4").segments
+    assert list(is_active(bag, [15, 23.5, 25, 27.5, 32])) == [1, 0, 0, 0, 1]
+    assert only(shared_data / "activity" / "video" / "vtest.mp4").segments.active.all()
+
+
+def test_segments_counts_and_events_agree(result):
+    (recording,) = result.recordings
+    segments, counts, events = recording.segments, recording.counts, recording.events
+    assert_spans(active_spans(segments), VISITS)
+    assert [0, *segments.end] == [*segments.start, 30]
+    assert recording.active_seconds == pytest.approx(16, abs=1)
+    tally = pd.crosstab(events["time"], events["class"].map("class_{}".format))
+    tally = tally.reindex(index=counts.times, columns=list(counts.columns), fill_value=0)
+    np.testing.assert_array_equal(tally, counts.values)
+    orders, bics = np.transpose(result.scene.class_orders)
+    assert len(counts.columns) == orders[bics.argmin()]
+
+
+def test_a_saved_scene_cuts_as_it_did_and_counts_frame_by_frame(result, video, tmp_path):
+    vs.save(result.scene, tmp_path / "scene.vidstate")
+    scene, (learnt,) = vs.load(tmp_path / "scene.vidstate"), result.recordings
+    pd.testing.assert_frame_equal(only(video, scene=scene).segments, learnt.segments)
+    counter, frames = scene.counter(), open_video(video).frames(scene.front_end.size, rate=scene.front_end.rate)
+    rows = [row for frame in frames for _, row in counter.update(frame)] + [row for _, row in counter.finish()]
+    np.testing.assert_array_equal(rows, learnt.counts.values)
+
+
+def test_a_scene_refuses_other_settings_and_a_table_scene_refuses_video(result, video):
+    with pytest.raises(ValueError, match="settled `method`"):
+        only(video, scene=result.scene, method="dce")
+    with pytest.raises(ValueError, match="learnt from count tables"):
+        only(video, scene=dataclasses.replace(result.scene, front_end=None))
+
+
+def test_nothing_moving_and_a_single_frame_are_one_idle_segment(video, tmp_path):
+    for recording in only(video, end=3.5), only(yard.film(tmp_path / "one.mp4", 0.2)):
+        assert list(recording.segments.active) == [0]
+        assert recording.events.empty
+        assert recording.bursts.empty
+
+
+def test_starting_mid_visit_leaves_no_ghost(shared_data):
+    recording = only(shared_data / "video-forms" / "h264.mp4", start="0:08", end=38)
+    assert_spans(active_spans(recording.segments), [(8, 15), (25, 35)])
+    assert (recording.segments.start.iloc[0], recording.segments.end.iloc[-1]) == (8, 38)
+    assert recording.bursts.empty
+
+
+def test_someone_at_work_from_the_first_frame_is_not_scenery(tmp_path):
+    video = yard.film(tmp_path / "at-work.mp4", 130, yard.stander(-5, 80, sway=2), fps=2)
+    assert_spans(active_spans(only(video).segments), [(0, 80)])
+
+
+def test_the_known_limits_hold_through_compression(tmp_path):
+    restless = yard.film(tmp_path / "restless.mp4", 30, *THINGS, yard.tree(), yard.clock)
+    dark = yard.film(tmp_path / "dark.mp4", 50, yard.stander(5, 42, sway=0), light=0.25, noise=5)
+    for video, visits in (restless, VISITS), (dark, [(5, 42)]):
+        recording = only(video)
+        assert_spans(active_spans(recording.segments), visits)
+        assert recording.bursts.empty
+
+
+def test_joined_files_are_one_recording_with_each_files_clock(result, tmp_path):
+    later = yard.film(tmp_path / "gate_20250301_230000.mp4", 30, *THINGS, first=20)
+    earlier = yard.film(tmp_path / "gate_20250301_220000.mp4", 20, *THINGS)
+    recording = only(later, earlier, join=True, scene=result.scene)
+    assert_spans(active_spans(recording.segments), VISITS)
+    assert recording.paths == (earlier, later)
+    assert [recording.clock.at(seconds) for seconds in (5, 25)] == [
+        datetime(2025, 3, 1, 22, 0, 5),
+        datetime(2025, 3, 1, 23, 0, 5),
+    ]
+    assert only(tmp_path, join=True, scene=result.scene, start="2025-03-01 23:00:02").offset == 22
+
+
+def test_tables_take_a_start_an_end_and_joining():
+    values = np.zeros((600, 2))
+    values[100:300, 0] = 1
+    day = vs.video.Counts(np.arange(600.0), values, ("door", "hall"), 600)
+    swapped = vs.video.Counts(day.times, values[:, ::-1], ("hall", "door"), 600)
+    recording = only(day, swapped, join=True, start=200, end="18:20")
+    assert_spans(active_spans(recording.segments), [(200, 300), (700, 900)])
+    assert recording.end == 1100
+    assert recording.segments.state.max() == 1
+
+
+@pytest.mark.parametrize("options", [{"features": "colour"}, {"model": vs.HMM(vs.Gaussian())}], ids=["colour", "model"])
+def test_other_features_and_models(video, options):
+    result = vs.video.activity(video, **options)
+    within = 2 if "features" in options else 1  # colours also shift as the encoder settles, at first and after a visit
+    assert_spans(active_spans(result.recordings[0].segments)[-2:], VISITS, within)
+    assert (result.recordings[0].events is None) == ("features" in options)
+    assert (result.scene.segmenter.model is None) == ("features" in options)
+
+
+def test_the_cache_serves_only_the_same_input_and_settings(result, tmp_path, monkeypatch):
+    video, extracted, extract = yard.film(tmp_path / "a.mp4", 8, yard.walker(3, 7)), [], extractor.extract
+    monkeypatch.setattr(extractor, "extract", lambda job, advance: extracted.append(job) or extract(job, advance))
+
+    def decodes(**options):
+        before = len(extracted)
+        return only(video, cache=tmp_path / "cache", scene=result.scene, **options), len(extracted) > before
+
+    (first, was_read), (second, was_read_again) = decodes(), decodes()
+    assert (was_read, was_read_again) == (True, False)
+    pd.testing.assert_frame_equal(first.events, second.events)
+    (kept,) = (tmp_path / "cache").iterdir()
+    kept.write_bytes(kept.read_bytes()[:500])
+    assert decodes()[1]
+    assert decodes(ignore=["0,0,10,10"])[1]
+    assert decodes(end=6)[1]
+    yard.film(video, 8)
+    assert decodes()[0].events.empty
+
+
+def test_bad_inputs_warn_and_cost_the_others_nothing(result, video, tmp_path):
+    short = yard.film(tmp_path / "short.mp4", 1)
+    with pytest.warns(UserWarning) as caught:
+        partial = vs.video.activity([tmp_path / "gone.mp4", video, short], scene=result.scene, start=2)
+    assert [recording.name for recording in partial.recordings] == ["yard"]
+    assert [str(warning.message) for warning in caught] == [str(failure) for failure in partial.failures]
+    assert "gone.mp4" in str(partial.failures[0])
+    assert "short.mp4: it has no frames from 2 s on" in str(partial.failures[1])
+
+
+@pytest.mark.skipif(not os.access("/proc/self/fd", os.R_OK), reason="needs Linux's list of open files")
+def test_open_files_and_pictures_do_not_accumulate(result, tmp_path):
+    video, open_files = yard.film(tmp_path / "a.mp4", 0.6), []
+
+    def count(stage, share):
+        open_files.append(len(list(os.scandir("/proc/self/fd"))))
+
+    many = vs.video.activity([video] * 100, scene=result.scene, progress=count)
+    assert len({recording.name for recording in many.recordings}) == 100
+    assert len({id(recording.reading.extraction.picture) for recording in many.recordings}) == 1
+    assert max(open_files) - min(open_files) <= 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"start": 9, "end": 5}, "must come after"),
+        ({"start": "soon"}, "'soon' is not a time"),
+        ({"start": "2025-03-01 22:00"}, "give it as the clock"),
+        ({"clock": "yesterday"}, "not a date and time"),
+        ({"fps": 0}, "frame rate"),
+        ({"jobs": 0}, "jobs"),
+        ({"method": "magic"}, "magic"),
+        ({"scene": vs.mohmm()}, "one that `activity` learnt"),
+    ],
+)
+def test_bad_options_are_refused(video, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        vs.video.activity(video, **options)

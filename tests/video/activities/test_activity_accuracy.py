@@ -1,0 +1,53 @@
+"""The default method, given no labels, against known truth. The experiments measure the same on more data."""
+
+import numpy as np
+import pandas as pd
+
+import vidstate as vs
+from experiments.activities import generated_counts, real_data
+from experiments.activities.real_data import LOG_PROTOCOL, truth_of
+
+
+def scores(results, truths, **protocol):
+    return pd.concat(vs.video.score(result, truth, **protocol) for result, truth in zip(results, truths, strict=True))
+
+
+def test_a_rendered_half_hour(tmp_path):
+    truth = vs.video.render(tmp_path / "apron.mp4", "half-hour")
+    (recording,) = vs.video.activity([tmp_path / "apron.mp4"]).recordings
+    score = vs.video.score(recording.segments, truth.segments, tolerance=15).iloc[0]
+    assert score.f1 >= 0.9
+    assert score.active_right >= 0.93
+    (handover,) = truth.segments.start[(truth.segments.active & truth.segments.active.shift(fill_value=0)) == 1]
+    assert abs(recording.segments.start - handover).min() <= 15
+    assert len(truth.passers) >= 4
+    np.testing.assert_allclose(recording.bursts, truth.passers, atol=2)
+
+
+def test_generated_counts():
+    counts, truths = zip(*generated_counts.recordings(seed=20), strict=True)
+    segmenter = vs.video.learn_segmenter(counts)
+    results = [segmenter.cut(each).segments for each in counts]
+    assert scores(results, truths, tolerance=50).f1.mean() >= 0.94
+    assert vs.video.score(*map(generated_counts.end_to_end, (results, truths))).adjusted_rand[0] >= 0.9
+
+
+def test_watching_generated_counts(tmp_path):
+    counts, truths = zip(*generated_counts.recordings(seed=20), strict=True)
+    scene = vs.video.Scene(vs.video.learn_segmenter(counts[:4]))
+    results = (vs.video.watch(generated_counts.write(each, tmp_path / "counts.csv"), scene) for each in counts[4:])
+    live = scores(results, truths[4:], tolerance=50)
+    assert live.f1.mean() >= 0.9
+    assert live.delay.median() <= 90
+
+
+def test_real_logs_off_line_and_watched(shared_data):
+    homes = real_data.homes(shared_data / "activity")
+    alone = {day: vs.video.activity([day]).recordings[0].segments for days in homes.values() for day in days}
+    assert scores(alone.values(), map(truth_of, alone), **LOG_PROTOCOL).f1.mean() >= 0.67
+
+    training, test = homes["ordonez-b"][:5], homes["ordonez-b"][5:]
+    scene, truths = vs.video.activity(training).scene, list(map(truth_of, test))
+    live = scores((vs.video.watch(day, scene) for day in test), truths, **LOG_PROTOCOL)
+    assert live.f1.mean() >= scores(map(alone.get, test), truths, **LOG_PROTOCOL).f1.mean() - 0.05
+    assert live.delay.median() <= 90

@@ -1,0 +1,221 @@
+"""`watch` on files, pipes and streams. The yard has one visit of 4 s in every 10 s."""
+
+import itertools
+import json
+import signal
+import subprocess
+import sys
+import time
+import traceback
+
+import av
+import numpy as np
+import pytest
+
+import vidstate as vs
+from tests.video.activities import yard
+from tests.video.activities.stream_servers import PASSWORD, MediaServer, free_port, http_server
+from vidstate.video.media.encoding import jpeg
+from vidstate.video.media.streams import public_name
+
+PERIOD, VISIT = 10, 4
+CHANGES = [4, 8, 14, 18, 24, 28]
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    walkers = [yard.walker(start, start + VISIT) for start in CHANGES[::2]]
+    return yard.film(tmp_path_factory.mktemp("yard") / "yard.mp4", 3 * PERIOD, *walkers)
+
+
+@pytest.fixture(scope="module")
+def scene():
+    times = np.arange(150) / 5
+    counts = vs.video.Counts(times, (times[:, None] % PERIOD >= 6) * 1.0, ("class_1",), 30.0)
+    front_end = vs.video.FrontEnd.for_camera((yard.WIDTH, yard.HEIGHT))
+    return vs.video.Scene(vs.video.learn_segmenter([counts], time_scale=1.0), front_end)
+
+
+@pytest.fixture(scope="module")
+def transport_stream(video):
+    with av.open(video) as source, av.open(video.with_suffix(".ts"), "w") as target:
+        stream = target.add_stream("libx264", 5, {"g": "5"}, width=yard.WIDTH, height=yard.HEIGHT)
+        for picture in [*source.decode(video=0), None]:
+            target.mux(stream.encode(picture))
+    return video.with_suffix(".ts").read_bytes()
+
+
+@pytest.fixture
+def server(program, tmp_path):
+    return MediaServer(program("mediamtx"), tmp_path)
+
+
+@pytest.fixture
+def command(scene, tmp_path):
+    vs.save(scene, tmp_path / "scene.vidstate")
+    processes = []
+
+    def start(source, *options):
+        arguments = [
+            sys.executable,
+            "-m",
+            "vidstate",
+            "watch",
+            source,
+            "--scene",
+            tmp_path / "scene.vidstate",
+            *options,
+        ]
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        processes.append(subprocess.Popen(arguments, text=True, **pipes))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+def breakpoints(messages):
+    return (message for message in messages if message["type"] == "breakpoint")
+
+
+def times(messages):
+    return [message["time"] for message in breakpoints(messages)]
+
+
+def assert_sees_a_visit(messages):
+    """The first whole visit after any that was under way. Returns when it began."""
+    changes = itertools.dropwhile(lambda message: message["active"], breakpoints(messages))
+    _, start, end = itertools.islice(changes, 3)
+    assert (start["active"], end["active"]) == (1, 0)
+    assert end["time"] - start["time"] == pytest.approx(VISIT, abs=1)
+    return start["time"]
+
+
+def test_a_file(video, scene):
+    messages = list(vs.video.watch(video, scene))
+    np.testing.assert_allclose(times(messages), CHANGES, atol=0.7)
+    assert [messages[0]["type"], messages[-1]["type"]] == ["start", "end"]
+    assert all(0 <= message["reported"] - message["time"] < 5 for message in messages)
+
+
+@pytest.mark.parametrize(("scheme", "speed"), [("rtsp", 10), ("http", 3)])
+def test_a_real_server(server, video, scene, scheme, speed):
+    with server.running(video, speed):
+        assert_sees_a_visit(vs.video.watch(server.url(scheme), scene, give_up=30))
+
+
+def test_it_carries_on_after_the_server_restarts(server, video, scene, recwarn):
+    messages = vs.video.watch(server.url("rtsp"), scene, give_up=60)
+    with server.running(video, 10):
+        before = assert_sees_a_visit(messages)
+    with server.running(video, 10):
+        later = itertools.dropwhile(lambda _: "coming again" not in str([w.message for w in recwarn]), messages)
+        assert assert_sees_a_visit(later) > before + PERIOD
+    said = str([warning.message for warning in recwarn])
+    assert "reconnecting" in said
+    assert PASSWORD not in said
+
+
+def test_the_command_reports_a_stall_and_gives_up_without_showing_the_password(server, video, command):
+    with server.running(video, 5) as process:
+        watcher = command(server.url("rtsp"), "--timeout", "3", "--give-up", "3")
+        assert json.loads(watcher.stdout.readline())["type"] == "start"
+        process.send_signal(signal.SIGSTOP)
+        output, errors = watcher.communicate(timeout=90)
+    assert watcher.returncode == 1
+    assert f"error: rtsp://127.0.0.1:{server.rtsp_port}: " in errors
+    assert "gave up" in errors
+    assert PASSWORD not in output + errors
+    assert "Traceback" not in errors
+
+
+def test_a_wrong_password_is_refused_and_not_shown(server, video, scene):
+    url = server.url("rtsp", password=f"not-{PASSWORD}")
+    with server.running(video, 1), pytest.raises(ConnectionError, match="401") as refusal:
+        next(vs.video.watch(url, scene))
+    assert PASSWORD not in "".join(traceback.format_exception(refusal.value))
+
+
+def test_nothing_listening_is_an_error_at_once(scene):
+    with pytest.raises(ConnectionError, match="refused"):
+        next(vs.video.watch(f"rtsp://127.0.0.1:{free_port()}/camera", scene))
+
+
+def test_a_recording_over_http_resumes_after_a_stall_and_ends(video, scene):
+    content = video.read_bytes()
+
+    def respond(handler, request):
+        handler.begin(Content_Length=len(content))
+        handler.wfile.write(content if request else content[: len(content) // 2])
+        time.sleep(0 if request else 3)
+
+    with http_server(respond) as url, pytest.warns(UserWarning, match="reconnecting|again"):
+        np.testing.assert_allclose(times(vs.video.watch(url, scene, timeout=1)), CHANGES, atol=0.7)
+
+
+def test_bad_packets_are_passed_over(transport_stream, scene):
+    damaged = bytearray(transport_stream)
+    damaged[len(damaged) // 3 : len(damaged) // 3 + 700] = np.random.default_rng(0).bytes(700)
+
+    def respond(handler, request):
+        handler.begin()
+        handler.wfile.write(damaged)
+
+    found = []
+    with http_server(respond) as url, pytest.raises(ConnectionError, match="gave up"):
+        found.extend(vs.video.watch(url, scene, give_up=0))
+    np.testing.assert_allclose(times(found)[-3:], CHANGES[-3:], atol=0.7)
+
+
+def test_motion_jpeg_is_timed_on_arrival(scene):
+    pictures = [jpeg(frame.image) for frame in yard.frames(9, yard.walker(3.5, 6.5))]
+
+    def respond(handler, request):
+        handler.begin(Content_Type="multipart/x-mixed-replace; boundary=frame")
+        began = time.monotonic()
+        for index, picture in enumerate(pictures):
+            time.sleep(max(began + index / 5 - time.monotonic(), 0))
+            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+            handler.wfile.write(head.encode() + picture + b"\r\n")
+
+    with http_server(respond) as url:
+        start, end = times(itertools.islice(breakpoints(vs.video.watch(url, scene, give_up=0)), 2))
+    assert end - start == pytest.approx(3, abs=1)
+
+
+def test_lines_come_as_rows_arrive_and_a_closed_pipe_ends_it_quietly(command):
+    watcher = command("-")
+    watcher.stdin.write("time,class_1\n" + "".join(f"{row / 5},{int(row >= 200)}\n" for row in range(300)))
+    watcher.stdin.flush()
+    assert times(json.loads(watcher.stdout.readline()) for _ in range(2)) == [40]
+    watcher.stdout.close()
+    assert watcher.wait(timeout=30) == 0
+    assert watcher.stderr.read() == ""
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("rtsp://admin:pw@camera:554/live", "rtsp://camera:554"),
+        ("rtsp://admin:p@w@[::1]/live", "rtsp://[::1]"),
+        ("rtsp://admin:12/pw#@camera/live", "the rtsp stream"),
+        ("rtsp://admin:pw", "the rtsp stream"),
+        ("rtsp://camera/user=admin&password=pw", "rtsp://camera"),
+        ("http://camera/video?pwd=p@w", "the http stream"),
+        ("rtsp:/admin:pw@camera", "the source"),
+        ("night.mp4", "night.mp4"),
+    ],
+)
+def test_names_hold_no_password(source, shown):
+    assert public_name(source) == shown
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("absent.mp4", "absent.mp4: there is no such"), ("ftp://127.0.0.1/a", "must begin with"), (987, "987: No such")],
+)
+def test_bad_sources(scene, source, cause):
+    with pytest.raises((ValueError, OSError), match=cause):
+        next(vs.video.watch(source, scene))

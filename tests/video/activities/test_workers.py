@@ -1,0 +1,37 @@
+import multiprocessing
+import os
+
+import pytest
+
+from vidstate.video.activities.workers.dispatch import Workers
+
+
+def square(number, advance):
+    advance(0.5)
+    if number == "die":
+        os._exit(9)
+    return number * number
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_task_that_fails_does_so_alone_and_progress_reaches_the_end(jobs):
+    shares = []
+    with Workers(jobs).run(square, [2, None, 4], [1, 1, 2], shares.append) as finished:
+        results = dict(finished)
+    assert (results[0], type(results[1]), results[2]) == (4, TypeError, 16)
+    assert shares == sorted(shares)
+    assert 0 < shares[0] < shares[-1] == 1
+
+
+def test_a_worker_that_dies_costs_only_its_own_task():
+    with Workers(2).run(square, ["die", "die", 3, 4], [1] * 4, lambda share: None) as finished:
+        results = dict(finished)
+    assert [type(results[0]), type(results[1]), results[2], results[3]] == [ChildProcessError] * 2 + [9, 16]
+
+
+def test_leaving_early_stops_the_workers():
+    before = set(multiprocessing.active_children())
+    with Workers(2).run(square, range(50), [1] * 50, lambda share: None) as finished:
+        next(finished)
+        assert len(set(multiprocessing.active_children()) - before) == 2
+    assert set(multiprocessing.active_children()) <= before

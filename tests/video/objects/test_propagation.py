@@ -1,0 +1,87 @@
+from itertools import islice, product
+
+import numpy as np
+import pytest
+
+import vidstate as vs
+from tests.video.objects.discs import discs, saved, two_shots
+from vidstate.video.media.frames import open_video
+from vidstate.video.objects.masks import pixel_mrf
+from vidstate.video.scoring.mask_scores import jaccard
+
+IMAGES, MASKS = discs(14)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return saved(IMAGES, tmp_path_factory.mktemp("discs") / "discs.mp4")
+
+
+def worst(found, truth, ids=(3, 200)):
+    return min(jaccard(mask == name, true == name) for mask, true in zip(found, truth, strict=True) for name in ids)
+
+
+@pytest.mark.parametrize("frame", [0, 6, 13])
+def test_masks_go_forwards_and_backwards_and_across_windows(video, frame, monkeypatch):
+    monkeypatch.setattr("vidstate.video.objects.regions.windows.WINDOW", 11)
+    result = vs.video.propagate(video, MASKS[frame], frame=frame)
+    assert (result.ids, result.given) == ((3, 200), (frame,))
+    assert np.array_equal(result.masks[frame], MASKS[frame])
+    assert worst(result.masks, MASKS) > 0.85
+
+
+@pytest.mark.parametrize("options", [{"method": "regions"}, {"paper": True}])
+def test_the_papers_rule_carries_masks(video, options):
+    assert worst(vs.video.propagate(video, MASKS[0], **options).masks, MASKS) > 0.7
+
+
+def test_a_correction_rules_the_frames_nearest_to_it(video):
+    wrong = np.roll(MASKS[0], 30, axis=0)
+    masks = vs.video.propagate(video, wrong, corrections={9: MASKS[9]}).masks
+    assert worst(masks[5:], MASKS[5:]) > 0.85
+    assert worst(masks[4:5], MASKS[4:5]) < 0.2
+
+
+def test_a_mask_speaks_only_for_its_own_objects_and_an_empty_one_for_all(video):
+    corrections = {5: MASKS[5] * (MASKS[5] == 200), 13: 0 * MASKS[13]}
+    masks = vs.video.propagate(video, MASKS[0] * (MASKS[0] == 3), corrections=corrections).masks
+    assert worst(masks[:7], MASKS[:7]) > 0.85
+    assert not masks[10:].any()
+
+
+def test_masks_stop_at_a_shot_cut_from_either_side(tmp_path):
+    images, truth = two_shots(6)
+    video = saved(images, tmp_path / "cut.mp4")
+    with pytest.warns(UserWarning, match="frames 6 to 11 lie beyond a shot cut"):
+        assert not vs.video.propagate(video, truth[0]).masks[6:].any()
+    assert worst(vs.video.propagate(video, truth[0], corrections={7: truth[7]}).masks, truth) > 0.85
+
+
+def test_an_object_is_found_again_beyond_a_post(tmp_path):
+    images, truth = discs(30)
+    images[:, :, 42:50], truth[:, :, 42:50] = 235, 0
+    masks = vs.video.propagate(saved(images, tmp_path / "post.mp4"), truth[0]).masks
+    assert worst(masks[-3:], truth[-3:]) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_leaving_sure_pixels_out_of_the_mrf_keeps_its_optimum(seed):
+    random = np.random.default_rng(seed)
+    scores, colours = random.normal(0, 1.2, (3, 4, 2)), random.normal(0, 3, (3, 4, 3))
+    first, second, weights = pixel_mrf._edges(np.ones(12, bool), colours)
+    every = np.array(list(product((0, 1), repeat=12)))
+    energies = (every[:, first] != every[:, second]) @ weights - scores.reshape(12, 2)[np.arange(12), every].sum(axis=1)
+    assert np.array_equal(pixel_mrf.decide(scores, colours).argmax(axis=2).ravel(), every[energies.argmin()])
+
+
+def test_a_real_object_is_carried_far_better_than_by_copying(shared_data, tmp_path):
+    frames = islice(open_video(shared_data / "regions/horsejump-high.mp4").frames(), 11)
+    video, truth = (
+        saved((image for _, image in frames), tmp_path / "a.mp4"),
+        shared_data / "regions/horsejump-high.masks",
+    )
+    result = vs.video.propagate(video, truth / "00000.png")
+    carried, copied = (
+        vs.video.score(masks, truth, kind="masks", frames=[10])["J"][0] for masks in (result, [result.masks[0]] * 11)
+    )
+    assert carried > 0.75 > copied

@@ -1,0 +1,48 @@
+"""Classes of events, learnt without labels: a Gaussian mixture whose order BIC chooses."""
+
+from typing import cast
+
+import numpy as np
+
+from vidstate.inference.queries.posteriors import decode
+from vidstate.inference.sweep import sweep
+from vidstate.models.papers.xiang_gong import event_gmm
+from vidstate.models.structures.mixture import Mixture
+from vidstate.video.activities.events.blobs import FEATURES
+
+MOST_CLASSES = 12
+MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
+LEAST_EVENTS = 71  # as many as two classes have parameters
+RESTARTS, TOLERANCE = 3, 1e-3  # a quick search: the classes need only be sensible
+BATCH = 65_536  # events classified at once
+
+
+def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, tuple[tuple[int, float], ...]]:
+    """The best mixture and the BIC of each order. Too few events to tell two classes apart give no mixture."""
+    features = np.concatenate([rows[:, : len(FEATURES)] for rows in events])
+    if len(features) > MOST_EVENTS:
+        features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
+    if len(features) < LEAST_EVENTS or len(np.unique(features, axis=0)) < MOST_CLASSES:
+        return None, ()
+    result = sweep(
+        event_gmm(),
+        features.astype(float),
+        orders=range(1, MOST_CLASSES + 1),
+        seed=seed,
+        restarts=RESTARTS,
+        tolerance=TOLERANCE,
+    )
+    return cast(Mixture, result.best.model), tuple((fit.order, float(fit.bic)) for fit in result.fits)
+
+
+def class_names(classes: Mixture | None) -> tuple[str, ...]:
+    count = 1 if classes is None else len(classes.weights)
+    return tuple(f"class_{number + 1}" for number in range(count))
+
+
+def classify(classes: Mixture | None, events: np.ndarray) -> np.ndarray:
+    """Each event's class, from 0."""
+    if classes is None or not len(events):
+        return np.zeros(len(events), int)
+    batches = np.split(events[:, : len(FEATURES)].astype(float), range(BATCH, len(events), BATCH))
+    return np.concatenate([decode(classes, batch) for batch in batches])

@@ -1,0 +1,112 @@
+"""One pass over a recording, from frames to observations. This is the slow step, and the one that workers run."""
+
+from array import array
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vidstate.video.activities.events.detector import EventDetector
+from vidstate.video.activities.events.front_end import Detector, FrontEnd
+from vidstate.video.activities.events.observations import Observation
+from vidstate.video.activities.events.opening import SEARCH, calm_pictures
+from vidstate.video.media.footage import Log, joined_pictures
+from vidstate.video.media.frames import Frame, Video, as_frames
+from vidstate.video.media.opencv_threads import single_threaded
+from vidstate.video.media.proxy import copied_to_proxy
+from vidstate.video.media.read_ahead import read_ahead
+from vidstate.video.media.schedule import Span
+
+
+@dataclass(frozen=True)
+class Job:
+    videos: tuple[Video, ...]
+    front_end: FrontEnd
+    span: Span
+    proxy: Path | None = None  # where the pass leaves a small copy of its frames, for clips
+
+    @property
+    def seconds(self) -> float:
+        """About how much there is to read."""
+        total = sum(video.duration or _guess_duration(video) for video in self.videos)
+        return max(min(total, self.span[1]) - self.span[0], 1.0)
+
+    def frames(self, log: Log) -> Generator[Frame]:
+        pictures = joined_pictures(self.videos, [self.span], self.front_end.rate, log)
+        if self.proxy:
+            pictures = copied_to_proxy(pictures, self.proxy, self.videos[0].size)
+        return as_frames(pictures, self.front_end.size)
+
+    def glimpses(self, parts: Sequence[Span]) -> Generator[Frame]:
+        """The frames of `parts`, which are counted from the start of the job's span."""
+        start, end = self.span
+        spans = [(start + first, min(start + last, end)) for first, last in parts if start + first < end]
+        return as_frames(joined_pictures(self.videos, spans, self.front_end.rate, Log()), self.front_end.size)
+
+
+@dataclass(frozen=True)
+class Extraction:
+    times: np.ndarray  # (frames,) seconds from the recording's first frame
+    frame_of: np.ndarray  # (rows,) the frame to which each row belongs
+    rows: np.ndarray  # (rows, front_end.columns)
+    starts: np.ndarray  # of each video
+    end: float
+    damage: tuple[str, ...]
+    picture: np.ndarray  # the scene, at the analysed size
+    restless: np.ndarray  # booleans of that size: where scenery moved by itself for much of the time
+
+
+class Sheet:
+    """Observations, packed as they come: a night has too many to keep as objects."""
+
+    def __init__(self) -> None:
+        self.times, self.sizes, self.cells = array("d"), array("i"), array("f")
+
+    def add(self, observations: Iterable[Observation]) -> None:
+        for time, rows in observations:
+            self.times.append(time)
+            self.sizes.append(len(rows))
+            self.cells.frombytes(rows.tobytes())
+
+
+def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
+    sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
+    with single_threaded:
+        calm = _calm(job)
+        detector = job.front_end.detector(calm)
+        with closing(read_ahead(job.frames(log))) as frames:
+            for frame in frames:
+                picture = frame.image if picture is None else picture
+                sheet.add(detector.update(frame))
+                advance(min((frame.time - job.span[0]) / seconds, 1.0))
+        sheet.add(detector.finish())
+    if picture is None:
+        raise ValueError(f"{job.videos[0].path}: it has no frames from {job.span[0]:g} s on; it lasts {log.end:g} s")
+    return Extraction(
+        times=np.array(sheet.times),
+        frame_of=np.repeat(np.arange(len(sheet.sizes)), sheet.sizes),
+        rows=np.array(sheet.cells).reshape(-1, len(job.front_end.columns)),
+        starts=np.array(log.starts),
+        end=min(log.end, job.span[1]),
+        damage=tuple(log.damage),
+        picture=calm[0] if calm else picture,
+        restless=_restless(detector, picture),
+    )
+
+
+def _calm(job: Job) -> list[np.ndarray]:
+    if not job.front_end.learns_background:
+        return []
+    with closing(job.glimpses(SEARCH)) as frames:
+        return calm_pictures(frames, job.span[0], job.front_end.watched())
+
+
+def _restless(detector: Detector, picture: np.ndarray) -> np.ndarray:
+    return detector.restless if isinstance(detector, EventDetector) else np.zeros(picture.shape[:2], bool)
+
+
+def _guess_duration(video: Video) -> float:
+    """For a bare stream, from a usual tenth of a bit for each pixel. It serves only the progress bar."""
+    return video.path.stat().st_size * 80 / (video.size[0] * video.size[1] * video.rate)

@@ -1,0 +1,66 @@
+"""The settings with which frames become observations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vidstate.video.activities.events.blobs import EVENT_COLUMNS
+from vidstate.video.activities.events.colour import COLOUR_COLUMNS, ColourHistograms
+from vidstate.video.activities.events.detector import EventDetector
+from vidstate.video.activities.events.paper_events import PaperDetector
+from vidstate.video.activities.events.zones import Zone, ZoneLike, listed, read_zone, watched_pixels
+from vidstate.video.media.frames import Size, fit_size
+
+ANALYSED_PIXELS = 320 * 240  # the paper's picture
+LEAST_SIDE = 16  # pixels, for the filters to have room
+ANALYSED_RATE = 10.0  # frames a second, at most
+
+Detector = EventDetector | PaperDetector | ColourHistograms
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How a camera's frames are read. A scene keeps it, so that later recordings are read in the same way."""
+
+    frame_size: Size  # the camera's own picture, in whose pixels the zones are given
+    size: Size  # as analysed
+    rate: float = ANALYSED_RATE
+    features: str = "events"
+    paper: bool = False
+    watch: tuple[Zone, ...] = ()
+    ignore: tuple[Zone, ...] = ()
+
+    @classmethod
+    def for_camera(cls, frame_size: Size, features: str = "events", paper: bool = False) -> "FrontEnd":
+        width, height = (max(side, LEAST_SIDE) for side in fit_size(frame_size, ANALYSED_PIXELS))
+        return cls(frame_size, (width, height), features=features, paper=paper)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of an observation's rows."""
+        return COLOUR_COLUMNS if self.features == "colour" else EVENT_COLUMNS
+
+    @property
+    def learns_background(self) -> bool:
+        return self.features == "events" and not self.paper
+
+    def with_zones(self, frame_size: Size, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]) -> "FrontEnd":
+        """With zones given in the pixels of a picture of `frame_size`. Each kind replaces any of its kind before."""
+        scale = np.divide(self.frame_size, frame_size)
+
+        def read(zones: Sequence[ZoneLike]) -> tuple[Zone, ...]:
+            return tuple(tuple((read_zone(zone, frame_size) * scale).ravel().tolist()) for zone in listed(zones))
+
+        changed = replace(self, watch=read(watch) or self.watch, ignore=read(ignore) or self.ignore)
+        changed.watched()  # refuses zones that leave nothing
+        return changed
+
+    def watched(self) -> np.ndarray:
+        return watched_pixels(self.watch, self.ignore, self.frame_size, self.size)
+
+    def detector(self, calm: Sequence[np.ndarray] = ()) -> Detector:
+        """A fresh detector. `calm` are pictures of the scene at rest, for one that cannot trust its opening frames."""
+        if self.learns_background:
+            return EventDetector(self.watched(), calm)
+        return (ColourHistograms if self.features == "colour" else PaperDetector)(self.watched())

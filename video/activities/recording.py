@@ -1,0 +1,98 @@
+"""One recording on its way through the pipeline, and its results."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from vidstate.models.structures.mixture import Mixture
+from vidstate.video.activities.clock import Clock
+from vidstate.video.activities.columns import reordered
+from vidstate.video.activities.counts import Counts
+from vidstate.video.activities.events.blobs import EVENT_COLUMNS
+from vidstate.video.activities.events.classes import class_names, classify
+from vidstate.video.activities.events.extraction import Extraction, Job
+from vidstate.video.activities.segmenters.segmenter import Segmenter
+from vidstate.video.activities.sources import Source
+
+DECIMALS = 6  # of times and of colour shares
+ACROSS = ["x", "width", "moment_x", "left", "right"]
+DOWN = ["y", "height", "moment_y", "top", "bottom"]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One input's results. Times are seconds from its first frame or row, except that `counts` starts at `offset`."""
+
+    name: str
+    paths: tuple[Path, ...]
+    offset: float
+    clock: Clock | None
+    counts: Counts = field(repr=False)
+    segments: pd.DataFrame = field(repr=False)
+    bursts: pd.DataFrame = field(repr=False)
+    events: pd.DataFrame | None = field(repr=False)  # None for a count table and for colour histograms
+    reading: "Reading" = field(repr=False)  # internal: what clips and pictures are made from
+
+    @property
+    def end(self) -> float:
+        return round(self.offset + self.counts.duration, DECIMALS)
+
+    @property
+    def active_seconds(self) -> float:
+        return float(((self.segments["end"] - self.segments["start"]) * self.segments["active"]).sum())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A recording that has been read but not yet cut. A video's counts have no columns until it is `counted`."""
+
+    source: Source
+    counts: Counts
+    offset: float  # of the first row read
+    job: Job | None = None
+    extraction: Extraction | None = None
+    events: pd.DataFrame | None = None
+
+    @classmethod
+    def of_video(cls, source: Source, job: Job, extraction: Extraction) -> "Reading":
+        offset = float(extraction.times[0])
+        times, duration = (extraction.times - offset).round(DECIMALS), round(extraction.end - offset, DECIMALS)
+        return cls(source, Counts(times, np.empty((len(times), 0)), (), duration), offset, job, extraction)
+
+    def counted(self, classes: Mixture | None) -> "Reading":
+        """With a scene vector for each frame, and the table of the events counted in them."""
+        if self.job is None or self.extraction is None:
+            return self
+        if self.job.front_end.features == "colour":
+            shares = self.extraction.rows.astype(float).round(DECIMALS)
+            return replace(self, counts=replace(self.counts, values=shares, columns=self.job.front_end.columns))
+        names, labels = class_names(classes), classify(classes, self.extraction.rows)
+        values = np.zeros((len(self.counts.times), len(names)))
+        np.add.at(values, (self.extraction.frame_of, labels), 1)
+        events = _event_table(self.job, self.extraction, labels)
+        return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
+
+    def cut(self, segmenter: Segmenter) -> Recording:
+        counts = reordered(self.counts, segmenter.columns, "the scene")
+        cut = segmenter.cut(counts)
+        clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
+        counts = replace(counts, start=clock.at(self.offset) if clock else None)
+        segments, bursts = self._shifted(cut.segments), self._shifted(cut.bursts)
+        source = self.source
+        return Recording(source.name, source.paths, self.offset, clock, counts, segments, bursts, self.events, self)
+
+    def _shifted(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**{edge: (table[edge] + self.offset).round(DECIMALS) for edge in ("start", "end")})
+
+
+def _event_table(job: Job, extraction: Extraction, labels: np.ndarray) -> pd.DataFrame:
+    """In the video's own pixels."""
+    events = pd.DataFrame(extraction.rows.astype(float), columns=EVENT_COLUMNS)
+    for columns, side, analysed in zip((ACROSS, DOWN), job.videos[0].size, job.front_end.size, strict=True):
+        events[columns] = (events[columns] * side / analysed).round(2) + 0.0  # adding zero makes -0.0 plain
+    events["fill"] = events["fill"].round(3)
+    events.insert(0, "time", extraction.times[extraction.frame_of])
+    events.insert(1, "class", labels + 1)
+    return events

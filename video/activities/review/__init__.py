@@ -1,0 +1,1 @@
+"""What a reviewer gets: entries, clips, and exports for editors and players."""

@@ -1,0 +1,141 @@
+"""Clips and thumbnails of segments, with boxes around what moved, made in one pass over a recording or its proxy."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from vidstate.video.activities.events.extraction import Job
+from vidstate.video.activities.workers.tasks import Advance
+from vidstate.video.media.encoding import Encoder, jpeg
+from vidstate.video.media.footage import Log, joined_pictures
+from vidstate.video.media.frames import TIME_SLACK, Frame, Size, as_frames, fit_size
+from vidstate.video.media.opencv_threads import single_threaded
+from vidstate.video.media.proxy import PREVIEW_PIXELS, proxy_frames
+from vidstate.video.media.read_ahead import read_ahead
+from vidstate.video.media.schedule import Span
+
+THUMBNAIL_PIXELS = 240 * 150
+PREVIEW_CRF, FULL_CRF = 28, 20
+BOX_SECONDS = 0.2  # boxes stay this long, over the frames between those analysed
+BOX_COLOUR = (255, 214, 10)
+
+Writing = Callable[[str], AbstractContextManager[Path]]  # given a file's name, yields the path to write
+
+
+@dataclass(frozen=True)
+class Shot:
+    """What to make of one segment or burst."""
+
+    name: str
+    stills: tuple[float, ...]  # the times of the frames that its thumbnail shows, side by side
+    clip: Span | None
+
+
+@dataclass(frozen=True)
+class Review:
+    job: Job
+    shots: tuple[Shot, ...]
+    times: np.ndarray  # of the analysed frames
+    box_times: np.ndarray
+    boxes: np.ndarray  # left, top, right, bottom, in analysed pixels
+    full: bool  # clips at the video's own size and rate
+
+    @property
+    def spans(self) -> list[Span]:
+        stills = [(time - TIME_SLACK, time + TIME_SLACK) for shot in self.shots for time in shot.stills]
+        return sorted(stills + [shot.clip for shot in self.shots if shot.clip])
+
+    @property
+    def size(self) -> Size:
+        has_clips = any(shot.clip for shot in self.shots)
+        pixels = (math.inf if self.full else PREVIEW_PIXELS) if has_clips else THUMBNAIL_PIXELS
+        return fit_size(self.job.videos[0].size, pixels)
+
+    def write(self, writing: Writing, advance: Advance) -> None:
+        spans = self.spans
+        first, last = spans[0][0], max(end for _, end in spans)
+        thumbnails = _Thumbnails(self.shots, writing)
+        with single_threaded, ExitStack() as unfinished, closing(read_ahead(self._frames(spans))) as frames:
+            clips = _Clips(self, writing, unfinished)
+            for frame in frames:
+                self._draw_boxes(frame)
+                thumbnails.show(frame)
+                clips.show(frame)
+                advance((frame.time - first) / (last - first))
+        thumbnails.finish()
+
+    def _frames(self, spans: list[Span]) -> Generator[Frame]:
+        job = self.job
+        if job.proxy and job.proxy.exists() and not self.full:  # there is none if the events came from the cache
+            return proxy_frames(job.proxy, self.times, self.size, spans)
+        rate = None if self.full else job.front_end.rate
+        return as_frames(joined_pictures(job.videos, spans, rate, Log()), self.size)
+
+    def _draw_boxes(self, frame: Frame) -> None:
+        height, width = frame.image.shape[:2]
+        scale = np.tile(np.divide((width, height), self.job.front_end.size), 2)
+        for left, top, right, bottom in (self._boxes_at(frame.time) * scale).astype(int).tolist():
+            cv2.rectangle(frame.image, (left, top), (right - 1, bottom - 1), BOX_COLOUR, 1 + width // 400)
+
+    def _boxes_at(self, time: float) -> np.ndarray:
+        end = int(np.searchsorted(self.box_times, time + TIME_SLACK))
+        if not end or self.box_times[end - 1] < time - BOX_SECONDS + TIME_SLACK:
+            return self.boxes[:0]
+        return self.boxes[np.searchsorted(self.box_times, self.box_times[end - 1]) : end]
+
+
+class _Thumbnails:
+    def __init__(self, shots: tuple[Shot, ...], writing: Writing) -> None:
+        self._writing = writing
+        self._due = deque(sorted((time, shot.name, len(shot.stills)) for shot in shots for time in shot.stills))
+        self._taken: dict[str, list[np.ndarray]] = {}
+
+    def show(self, frame: Frame) -> None:
+        while self._due and self._due[0][0] <= frame.time + TIME_SLACK:
+            _, name, wanted = self._due.popleft()
+            size = fit_size((frame.image.shape[1], frame.image.shape[0]), THUMBNAIL_PIXELS)
+            self._taken.setdefault(name, []).append(cv2.resize(frame.image, size, interpolation=cv2.INTER_AREA))
+            if len(self._taken[name]) == wanted:
+                self._write(name)
+
+    def finish(self) -> None:
+        for name in list(self._taken):
+            self._write(name)
+
+    def _write(self, name: str) -> None:
+        with self._writing(f"{name}.jpg") as path:
+            path.write_bytes(jpeg(np.hstack(self._taken.pop(name))))
+
+
+class _Clips:
+    """Padding makes clips overlap, so several may be open at once."""
+
+    def __init__(self, review: Review, writing: Writing, unfinished: ExitStack) -> None:
+        self._review, self._writing, self._unfinished = review, writing, unfinished
+        self._due = deque(sorted((*shot.clip, shot.name) for shot in review.shots if shot.clip))
+        self._open: list[tuple[float, float, Encoder, ExitStack]] = []
+
+    def show(self, frame: Frame) -> None:
+        while self._due and self._due[0][0] <= frame.time:
+            _, end, name = self._due.popleft()
+            self._open.append((frame.time, end, *self._start(name)))
+        for start, end, encoder, closer in self._open:
+            if frame.time < end or frame.time == start:
+                encoder.write(frame.image, frame.time - start)
+            else:
+                closer.close()
+        self._open = [clip for clip in self._open if frame.time < clip[1] or frame.time == clip[0]]
+
+    def _start(self, name: str) -> tuple[Encoder, ExitStack]:
+        job, full = self._review.job, self._review.full
+        rate = job.videos[0].rate if full else min(job.videos[0].rate, job.front_end.rate)
+        closer = self._unfinished.enter_context(ExitStack())
+        path = closer.enter_context(self._writing(f"{name}.mp4"))
+        encoder = Encoder(path, rate, crf=FULL_CRF if full else PREVIEW_CRF, preset="superfast")
+        return closer.enter_context(encoder), closer

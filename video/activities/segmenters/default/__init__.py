@@ -1,0 +1,1 @@
+"""The default segmenter: active or idle, then kinds of activity."""

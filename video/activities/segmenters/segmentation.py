@@ -1,0 +1,63 @@
+"""From a model's posterior to segments."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from vidstate.video.activities.segmenters.timeline import run_starts
+
+
+class Runs(NamedTuple):
+    """A path of states as spans of time that follow one another."""
+
+    start: np.ndarray
+    end: np.ndarray
+    state: np.ndarray
+    confidence: np.ndarray
+
+
+def segments(posterior: ArrayLike, times: ArrayLike, *, idle: Collection[int] = ()) -> pd.DataFrame:
+    """One segment for each run of rows with the same most probable state: `start, end, state, active, confidence`.
+
+    `posterior` is (rows, states). `times` is when each row starts, in seconds; one more entry says where the last row
+    ends, which is otherwise a usual step later. The states in `idle` are not active. `confidence` is the mean
+    probability of the segment's state over its time.
+    """
+    posterior, edges = np.asarray(posterior, float), np.asarray(times, float)
+    if posterior.ndim != 2 or not posterior.size:
+        raise ValueError(f"the posterior must have the shape (rows, states), not {posterior.shape}")
+    if not np.all((posterior >= 0) & np.isfinite(posterior)):
+        raise ValueError("the posterior must hold probabilities")
+    if edges.shape not in [(len(posterior),), (len(posterior) + 1,)]:
+        raise ValueError(f"the posterior has {len(posterior)} rows, but times has the shape {edges.shape}")
+    if not (np.isfinite(edges).all() and np.all(np.diff(edges) > 0)):
+        raise ValueError("times must be finite, and each later than the one before")
+    if len(edges) == len(posterior):
+        edges = np.append(edges, edges[-1] + (np.median(np.diff(edges)) if len(edges) > 1 else 1.0))
+    runs = runs_of(posterior.argmax(axis=1), posterior, edges)
+    return as_table(runs, active=~np.isin(runs.state, list(idle)))
+
+
+def as_table(runs: Runs, active: np.ndarray) -> pd.DataFrame:
+    table = pd.DataFrame(runs._asdict())
+    table.insert(3, "active", active.astype(int))
+    return table
+
+
+def runs_of(path: np.ndarray, posterior: np.ndarray, edges: np.ndarray) -> Runs:
+    starts = run_starts(path)
+    bounds = np.append(edges[starts], edges[-1])
+    belief = np.add.reduceat(posterior[np.arange(len(path)), path] * np.diff(edges), starts)
+    return Runs(bounds[:-1], bounds[1:], path[starts].astype(int), np.clip(belief / np.diff(bounds), 0, 1))
+
+
+def recut(runs: Runs, breakpoints: np.ndarray) -> Runs:
+    """The same time cut elsewhere. Each piece takes the state that fills most of it, and that share as confidence."""
+    bounds = np.union1d(breakpoints, [runs.start[0], runs.end[-1]])
+    edges, lengths = np.append(runs.start, runs.end[-1]), runs.end - runs.start
+    elapsed = (np.append(0, np.cumsum(lengths * (runs.state == state))) for state in range(runs.state.max() + 1))
+    seconds = np.array([np.diff(np.interp(bounds, edges, each)) for each in elapsed])
+    return Runs(bounds[:-1], bounds[1:], seconds.argmax(axis=0), np.clip(seconds.max(axis=0) / np.diff(bounds), 0, 1))

@@ -1,0 +1,74 @@
+"""A timeline that arrives a row at a time."""
+
+import statistics
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vidstate.video.activities.segmenters.timeline import filler, is_hole
+
+RECENT_STEPS = 15  # those from which a stream's usual step is judged
+MOST_WINDOWS = 100  # from one span: a longer hole is jumped, not walked through
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+    values: np.ndarray
+    occupied: bool
+    known: bool
+
+
+def span_of(start: float, end: float, values: np.ndarray) -> Span:
+    largest = float(np.fmax.reduce(values))
+    return Span(start, end, values, largest > 0, largest >= 0)
+
+
+class Spans:
+    """Rows as spans of time. A row's span is known when the next row comes; holes are filled as in `Timeline`."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, np.ndarray] | None = None
+        self._steps: deque[float] = deque(maxlen=RECENT_STEPS)
+
+    def update(self, time: float, values: np.ndarray) -> list[Span]:
+        last, self._last = self._last, (time, values)
+        if last is None:
+            return []
+        start, held = last
+        self._steps.append(time - start)
+        step = statistics.median_low(self._steps)
+        if time - start <= step or not is_hole(time - start, step):
+            return [span_of(start, time, held)]
+        hole = np.full(len(held), filler(time - start - step))
+        return [span_of(start, start + step, held), span_of(start + step, time, hole)]
+
+
+class Windows:
+    """Means over windows of one length, counted from the first span."""
+
+    def __init__(self, length: float) -> None:
+        self._length = length
+        self._start: float | None = None
+        self._spans: list[Span] = []
+
+    def update(self, span: Span) -> Iterator[Span]:
+        start = span.start if self._start is None else self._start
+        self._spans.append(span)
+        for _ in range(min(int((span.end - start) / self._length), MOST_WINDOWS)):
+            yield self._mean(start, start + self._length)
+            start += self._length
+            self._spans = [span]
+        self._start = start + (span.end - start) // self._length * self._length
+
+    def unfinished(self) -> Span:
+        """The window that has begun."""
+        return self._mean(self._start or 0.0, self._spans[-1].end)
+
+    def _mean(self, start: float, end: float) -> Span:
+        values = np.array([span.values for span in self._spans])
+        lengths = np.array([max(min(span.end, end) - max(span.start, start), 0) for span in self._spans])
+        with np.errstate(invalid="ignore"):
+            return span_of(start, end, lengths @ np.nan_to_num(values) / (lengths @ ~np.isnan(values)))

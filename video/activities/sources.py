@@ -1,0 +1,164 @@
+"""From the paths that a user gives to named recordings, each of one or more videos or count tables."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from vidstate.video.activities.clock import Clock, read_date_time, seconds_into, time_in_name
+from vidstate.video.activities.columns import reordered
+from vidstate.video.activities.count_table import is_table, read_counts
+from vidstate.video.activities.counts import Counts
+from vidstate.video.media.frames import Video, image_files, natural_order, open_video
+from vidstate.video.media.schedule import Span
+
+VIDEO_SUFFIXES = frozenset(
+    {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mkv"}
+    | {".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+)
+RESERVED_NAMES = ("report.html", "scene.vidstate")  # these lie beside the recordings' folders
+
+Input = str | os.PathLike[str] | Counts
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording before it is analysed. It has either videos or a table."""
+
+    name: str
+    paths: tuple[Path, ...]
+    videos: tuple[Video, ...] = ()
+    table: Counts | None = None
+    began: datetime | None = None  # as the user gave it, or the table does
+
+    @property
+    def label(self) -> str:
+        return str(self.paths[0]) if self.paths else self.name
+
+    def clock(self, offsets: Sequence[float] = (0.0,)) -> Clock | None:
+        """From what is known of the beginning or else from the files' names, given where each file starts."""
+        named = [time_in_name(path) for path in self.paths[: len(offsets)]]
+        if self.began is None and named and all(named):
+            return Clock(tuple(offsets), tuple(time for time in named if time))
+        began = self.began or next(iter(named), None)
+        return Clock((0.0,), (began,)) if began else None
+
+    def span(self, start: float | datetime, end: float | datetime) -> Span:
+        clock = self.clock(np.cumsum([0.0, *(video.duration or 0 for video in self.videos[:-1])]).tolist())
+        return seconds_into(start, clock), seconds_into(end, clock)
+
+
+def open_sources(
+    inputs: Input | Iterable[Input], fps: float | None, join: bool
+) -> tuple[list[Source], list[Exception]]:
+    """The inputs that open, and the errors of those that do not."""
+    listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
+    items = [item for given in listed for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]
+    sources, failures = [], list[Exception]()
+    for item, name in zip(items, _unique_names(items), strict=True):
+        try:
+            sources.append(_open(item, name, fps))
+        except (ValueError, OSError) as error:
+            failures.append(error)
+    return [_joined(_in_order(sources))] if join and len(sources) > 1 else sources, failures
+
+
+def with_clock(sources: list[Source], clock: str | datetime | None) -> list[Source]:
+    if clock is None:
+        return sources
+    if len(sources) > 1:
+        raise ValueError("one clock cannot start several recordings: join them, or put the times in their names")
+    return [replace(source, began=read_date_time(clock)) for source in sources]
+
+
+def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
+    """The rows of a table within a span, timed from the first of them, and that row's own time."""
+    table = source.table
+    assert table is not None
+    first, last = np.searchsorted(table.times, span)
+    if first >= last:
+        raise ValueError(f"it has no rows between the start and the end; it lasts {table.duration:g} s")
+    offset = float(table.times[first])
+    duration = min(table.duration, span[1]) - offset
+    return Counts(table.times[first:last] - offset, table.values[first:last], table.columns, duration), offset
+
+
+def _expand(path: Path) -> list[Path]:
+    """A folder of videos stands for them all. Any other folder is taken for a folder of images."""
+    if not path.is_dir() or not os.access(path, os.R_OK):
+        return [path]
+    videos = [file for file in path.iterdir() if file.suffix.lower() in VIDEO_SUFFIXES and file.name[0] != "."]
+    # A recorder may leave a still or two beside each video.
+    return sorted(videos, key=natural_order) if 2 * len(videos) >= max(len(image_files(path)), 1) else [path]
+
+
+def _unique_names(items: Sequence[Path | Counts]) -> list[str]:
+    """Names that differ in more than letter case, since many file systems ignore it."""
+    stems = [_stem(item) if isinstance(item, Path) else "counts" for item in items]
+    plain, taken = {stem.casefold() for stem in stems}, set(RESERVED_NAMES)
+    numbers: dict[str, int] = {}
+    names = []
+    for stem in stems:
+        name = stem
+        while name.casefold() in taken or (name != stem and name.casefold() in plain):
+            numbers[stem] = numbers.get(stem, 1) + 1
+            name = f"{stem}-{numbers[stem]}"
+        taken.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def _stem(path: Path) -> str:
+    if path.is_dir():
+        return path.resolve().name.lstrip(".") or "images"
+    return Path(path.stem if path.suffix.lower() == ".gz" else path.name).stem.lstrip(".") or "recording"
+
+
+def _open(item: Path | Counts, name: str, fps: float | None) -> Source:
+    if isinstance(item, Counts):
+        return Source(name, (), table=item, began=item.start)
+    if is_table(item):
+        table = read_counts(item)
+        return Source(name, (item,), table=table, began=table.start)
+    video = open_video(item, fps)
+    if fps is None and item.is_dir():
+        warnings.warn(f"{item}: images have no times, so {video.rate} a second is assumed; set the fps", stacklevel=2)
+    # A cluster's workers have working folders of their own.
+    return Source(name, (item,), videos=(replace(video, path=item.absolute()),))
+
+
+def _in_order(sources: list[Source]) -> list[Source]:
+    """By their clocks, or else as given. A shell's alphabetical order, with 10 before 2, becomes numerical."""
+    clocks = [source.clock() for source in sources]
+    if all(clocks):
+        starts = [clock.at(0).timestamp() for clock in clocks if clock]
+        return [sources[index] for index in np.argsort(starts, kind="stable")]
+    labels = [source.label for source in sources]
+    if labels == sorted(labels) and all(source.paths for source in sources):
+        return sorted(sources, key=lambda source: (source.paths[0].parent, natural_order(source.paths[0])))
+    return sources
+
+
+def _joined(sources: list[Source]) -> Source:
+    paths = tuple(path for source in sources for path in source.paths)
+    videos = tuple(video for source in sources for video in source.videos)
+    tables = [source.table for source in sources if source.table]
+    if videos and tables:
+        raise ValueError("videos and count tables cannot be joined")
+    return Source(sources[0].name, paths, videos, _joined_tables(tables) if tables else None, sources[0].began)
+
+
+def _joined_tables(tables: list[Counts]) -> Counts:
+    first, times, values, end = tables[0], [], [], 0.0
+    for table in tables:
+        by_clock = table.start.timestamp() - first.start.timestamp() if table.start and first.start else -math.inf
+        offset = max(end, by_clock)
+        times.append(table.times + offset)
+        values.append(reordered(table, first.columns, "the first table to be joined").values)
+        end = offset + table.duration
+    return Counts(np.concatenate(times), np.concatenate(values), first.columns, end, first.start)

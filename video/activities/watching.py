@@ -1,0 +1,86 @@
+"""`watch`: a source's breakpoints, each as soon as it is known."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from vidstate.video.activities.columns import positions
+from vidstate.video.activities.count_table import is_table, stream_counts
+from vidstate.video.activities.scene import Scene, check_scene
+from vidstate.video.activities.segmenters.breakpoints import Thresholds
+from vidstate.video.activities.segmenters.default.online import LiveLevels, Message
+from vidstate.video.activities.segmenters.departures import departures
+from vidstate.video.activities.segmenters.online_fbr import LiveCorners
+from vidstate.video.activities.segmenters.segmenter import Segmenter
+from vidstate.video.activities.segmenters.spans import Spans
+from vidstate.video.media.frames import open_video
+from vidstate.video.media.opencv_threads import single_threaded
+from vidstate.video.media.streams import is_live, live_frames, public_name
+
+TIME_DECIMALS = 3
+TIMES = ("time", "end", "reported")
+
+Rows = Iterator[tuple[float, float, np.ndarray]]  # when a row became known, its own time, and its counts
+
+
+def watch(
+    source: str | os.PathLike[str] | int,
+    scene: Scene,
+    *,
+    fps: float | None = None,
+    timeout: float = 10.0,
+    give_up: float = math.inf,
+) -> Iterator[Message]:
+    """Follow a video, a camera, an RTSP or HTTP stream or a count table, and yield a message for each change.
+
+    A message has a `type` ("start", "breakpoint", "state", "burst" or "end"), its `time`, and the time at which it was
+    `reported`, in seconds from the first frame or row. A stream that is silent for `timeout` seconds is opened again,
+    until `give_up` seconds have passed without a frame.
+    """
+    check_scene(scene)
+    if not (0 < timeout < math.inf and give_up >= 0):
+        raise ValueError("the timeout must be above zero, and the time to give up zero or more")
+    source = str(source)
+    if not is_live(source) and (source == "-" or is_table(source)):
+        return _messages(_table_rows(source, scene.segmenter), scene.segmenter)
+    return _messages(_video_rows(source, scene, fps, timeout, give_up), scene.segmenter)
+
+
+def _messages(rows: Rows, segmenter: Segmenter) -> Iterator[Message]:
+    thresholds = segmenter.thresholds
+    follower = LiveLevels(segmenter) if thresholds is None else LiveCorners(segmenter, Thresholds(*thresholds))
+    spans, quiet, now = Spans(), None if segmenter.paper else segmenter.quiet, 0.0
+    for now, time, counts in rows:
+        for span in spans.update(time, departures(counts, quiet)):
+            yield from (_rounded(message | {"reported": now}) for message in follower.update(span))
+    yield _rounded({"type": "end", "time": now, "reported": now})
+
+
+def _rounded(message: Message) -> Message:
+    return {name: round(float(value), TIME_DECIMALS) if name in TIMES else value for name, value in message.items()}
+
+
+def _table_rows(source: str, segmenter: Segmenter) -> Rows:
+    columns, rows = stream_counts(source)
+    order = positions(segmenter.columns, columns, "the scene")
+    return ((time, time, counts[order]) for time, counts in rows)
+
+
+def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, give_up: float) -> Rows:
+    counter, front_end = scene.counter(), scene.front_end
+    assert front_end is not None
+    if is_live(source):
+        frames = live_frames(source, front_end.size, front_end.rate, timeout=timeout, give_up=give_up)
+    elif not Path(source).exists():
+        raise ValueError(f"{public_name(source)}: there is no such file, folder or camera")
+    else:
+        frames = open_video(source, fps).frames(front_end.size, rate=front_end.rate)
+    now = 0.0
+    with single_threaded:
+        for frame in frames:
+            now = frame.time
+            yield from ((now, time, counts) for time, counts in counter.update(frame))
+    yield from ((now, time, counts) for time, counts in counter.finish())

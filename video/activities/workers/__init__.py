@@ -1,0 +1,1 @@
+"""Running a task for each recording, here or on a cluster, and keeping what it extracts."""

@@ -1,0 +1,61 @@
+"""Extractions kept on disk, so that a rerun decodes only what has changed."""
+
+import functools
+import gzip
+import hashlib
+import io
+import zlib
+from dataclasses import astuple, fields
+from pathlib import Path
+
+import numpy as np
+
+from vidstate.video import media
+from vidstate.video.activities import events
+from vidstate.video.activities.events.extraction import Extraction, Job
+from vidstate.video.media.frames import image_files
+
+# Whatever decides an extraction's content. A change to any of it makes the kept ones stale.
+PACKAGES = (events, media)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def fingerprint(job: Job) -> str:
+    """Changes when the job, any of its files or the code that reads them does."""
+    paths = [video.path for video in job.videos]
+    files = [file for path in paths for file in (image_files(path) if path.is_dir() else [path])]
+    states = [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in map(Path.stat, files)]
+    return digest(_name(job), states, _code())
+
+
+def load(folder: Path, job: Job, expected: str) -> Extraction | None:
+    """The kept extraction, unless it is absent, stale or was not written to its end."""
+    try:
+        stream = io.BytesIO(gzip.decompress((folder / _name(job)).read_bytes()))
+        if np.load(stream) != expected:
+            return None
+        kept = {field.name: np.load(stream) for field in fields(Extraction)}
+    except (OSError, EOFError, ValueError, zlib.error):
+        return None
+    return Extraction(**{**kept, "end": float(kept["end"]), "damage": tuple(kept["damage"].tolist())})
+
+
+def keep(folder: Path, job: Job, mark: str, extraction: Extraction) -> None:
+    """The arrays follow one another in a gzip file. Ctrl-C while writing a zip would come out as another error."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with gzip.open(folder / _name(job), "wb", compresslevel=1) as file:
+        for value in (mark, *astuple(extraction)):
+            np.save(file, value)
+
+
+def _name(job: Job) -> str:
+    videos = [(str(video.path.resolve()), float(video.rate)) for video in job.videos]
+    return digest(videos, job.front_end, job.span) + ".gz"
+
+
+@functools.cache
+def _code() -> str:
+    return digest([path.read_bytes() for each in PACKAGES for path in sorted(Path(*each.__path__).rglob("*.py"))])

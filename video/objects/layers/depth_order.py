@@ -1,0 +1,53 @@
+"""Stacking motion groups in depth, and splitting a group that lies both behind and in front of another."""
+
+import numpy as np
+
+from vidstate.video.objects.layers.links import between
+from vidstate.video.objects.layers.refinement import settle
+from vidstate.video.objects.layers.stacks import Evidence, Stack
+
+LABEL_COST = 75.0  # what a split must gain
+LEAST_RESOLVED = 0.4  # and its share of the contradiction that prompts it: tracking errors cannot be resolved
+CONFLICTS_TRIED = 2  # pairs of layers, for each split
+MOST_SPLITS = 4
+
+
+def stack_groups(evidence: Evidence, most_splits: int = MOST_SPLITS) -> Stack:
+    """Order the motion groups, and then add one layer at a time while it pays for itself."""
+    groups = _back_to_front(evidence)
+    stack = evidence.solve(groups, (False,) * len(groups))
+    while sum(stack.is_split) < most_splits and (split := _best_split(evidence, stack)):
+        stack = split
+    return settle(evidence, stack) if any(stack.is_split) else stack
+
+
+def _back_to_front(evidence: Evidence) -> tuple[int, ...]:
+    """Each place goes to the group that least hides those that are left; if several do not, to the largest."""
+    group, count = evidence.group, evidence.costs.shape[1]
+    hidden = between(group, evidence.hidden, count)
+    hides = np.maximum(hidden.T - hidden, 0)
+    left, order = np.argsort(-np.bincount(group, minlength=count), kind="stable").tolist(), []
+    while left:
+        order.append(left.pop(hides[np.ix_(left, left)].sum(axis=1).argmin()))
+    return tuple(order)
+
+
+def _best_split(evidence: Evidence, stack: Stack) -> Stack | None:
+    """Where a layer hides one said to be in front of it, put a copy of the larger on the other's far side."""
+    labels, count = stack.solution.labels, len(stack.groups)
+    against = np.tril(between(labels, evidence.hidden, count), -1)
+    sizes = np.bincount(labels, evidence.tracks.lengths, count)
+    for pair in np.argsort(-against, axis=None)[:CONFLICTS_TRIED]:
+        front, back = divmod(int(pair), count)
+        if against[front, back] <= LABEL_COST:
+            break
+        layer, place = (back, front + 1) if sizes[back] > sizes[front] else (front, back)
+        trial = _with_copy(evidence, stack, layer, place)
+        if stack.solution.energy - trial.solution.energy > max(LABEL_COST, LEAST_RESOLVED * against[front, back]):
+            return trial
+    return None
+
+
+def _with_copy(evidence: Evidence, stack: Stack, layer: int, place: int) -> Stack:
+    groups = (*stack.groups[:place], stack.groups[layer], *stack.groups[place:])
+    return evidence.solve(groups, (*stack.is_split[:place], True, *stack.is_split[place:]))

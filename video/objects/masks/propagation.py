@@ -1,0 +1,101 @@
+"""`propagate`: the masks of some frames, carried forwards and backwards through a clip."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import chain, islice, pairwise, takewhile
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from vidstate.video.media.frames import Video, fit_size, open_video
+from vidstate.video.media.spool import Spool, check_room
+from vidstate.video.objects.masks.given import object_groups, object_ids, read_given
+from vidstate.video.objects.masks.result import Propagation
+from vidstate.video.objects.masks.rules import Rule, by_mrf, by_regions
+from vidstate.video.objects.regions.pipeline import stated_frames
+from vidstate.video.objects.regions.windows import windows
+from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
+
+Method = Literal["mrf", "regions"]
+
+
+def propagate(
+    video: str | os.PathLike[str],
+    mask: Any,
+    *,
+    frame: int = 0,
+    corrections: Mapping[int, Any] | None = None,
+    method: Method = "mrf",
+    paper: bool = False,
+    fps: float | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Propagation:
+    """Carry `mask`, an image file or an array of ids that marks `frame`, through a video or a folder of images.
+
+    `corrections` holds the masks of other frames. Each speaks for the objects in it, and an empty one for all.
+    `method="regions"` takes the regions that lie mostly inside the mask, and `paper` does so on the published
+    hierarchy. `progress` is told the share done.
+    """
+    if method not in get_args(Method):
+        raise ValueError(f"the method must be one of {', '.join(get_args(Method))}, not {method!r}")
+    clip = open_video(video, fps)
+    given = read_given(mask, frame, corrections or {}, clip.size)
+    images, masks = _spools(clip)
+    if max(given) >= len(images):
+        raise ValueError(f"there is no frame {max(given)}: {clip.path} has {len(images)} frames, numbered from 0")
+    rule = partial(by_regions, paper=paper) if paper or method == "regions" else by_mrf
+    groups = object_groups(given)
+    carried = chain.from_iterable(_carry(images, marked, rule) for marked in groups)
+    for done, (number, found) in enumerate(carried, 1):
+        masks[number] = _over(masks[number], found)
+        if progress:
+            progress(done / len(groups) / len(images))
+    for number, marked in given.items():
+        masks[number] = _over(marked, masks[number])
+    return Propagation(masks.array(), tuple(object_ids(*given.values())), tuple(sorted(given)))
+
+
+def _spools(clip: Video) -> tuple[Spool, Spool]:
+    """The frames at the working size, to be read in either direction, and an empty mask for each at the video's."""
+    width, height = fit_size(clip.size, WORKING_PIXELS)
+    check_room(stated_frames(clip), 3 * width * height + clip.size[0] * clip.size[1], "cut the clip shorter")
+    images, masks = Spool((height, width, 3), np.uint8), Spool(clip.size[::-1], np.uint8)
+    for _, image in clip.frames((width, height)):
+        images.append(image)
+    masks[len(images) - 1] = np.zeros(clip.size[::-1])  # the file's gap before it reads as zeros
+    return images, masks
+
+
+def _carry(images: Spool, marked: dict[int, np.ndarray], rule: Rule) -> Iterator[tuple[int, np.ndarray]]:
+    """The masks of the unmarked frames. Between two marked frames, each side advances until they meet."""
+
+    def onwards(start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
+        frames = range(start, stop, 1 if start < stop else -1)
+        parts = windows(images[number] for number in frames)
+        shot = takewhile(lambda window: window.continues or window.start == 0, parts)
+        return zip(frames[1:], rule(shot, marked[start]), strict=False)
+
+    for before, after in pairwise([-1, *marked, len(images)]):
+        sides = [onwards(start, stop) for start, stop in ((before, after), (after, before)) if start in marked]
+        missing = set(range(before + 1, after))
+        for number, mask in islice(_in_turn(sides), len(missing)):
+            missing.remove(number)
+            yield number, mask
+        if missing:
+            span = f"frames {min(missing)} to {max(missing)}"
+            warnings.warn(f"{span} lie beyond a shot cut, and stay empty; give a mask for each shot", stacklevel=3)
+
+
+def _in_turn(sides: list[Iterator[Any]]) -> Iterator[Any]:
+    """An item from each side in turn, until all have ended."""
+    while sides:
+        side = sides.pop(0)
+        for item in islice(side, 1):
+            yield item
+            sides.append(side)
+
+
+def _over(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.where(top > 0, top, bottom)

@@ -1,1 +1,0 @@
-"""Tables as people save them, and count tables among them."""

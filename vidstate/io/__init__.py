@@ -1,0 +1,1 @@
+"""Files: models, UAI problems and the commands' result folders."""
