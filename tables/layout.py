@@ -51,7 +51,7 @@ def find_layout(head: Sequence[str]) -> Layout:
     """The layout under the separator that makes most sense of the lines."""
     last = next(line for line in reversed(head) if line.strip())
     separators = SEPARATORS if any(each in last for each in SEPARATORS) else SEPARATORS + " "
-    return max((_Reading(head, separator) for separator in separators), key=_Reading.merit).layout()
+    return max((_Split(head, separator) for separator in separators), key=_Split.merit).layout()
 
 
 def is_value(cell: str) -> bool:
@@ -69,7 +69,7 @@ def split_rows(head: Sequence[str], separator: str) -> list[Row]:
     return rows
 
 
-class _Reading:
+class _Split:
     """The first lines as one separator splits them. The last rows show what data looks like; the header is above."""
 
     def __init__(self, head: Sequence[str], separator: str) -> None:

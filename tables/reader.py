@@ -11,7 +11,7 @@ import numpy as np
 
 from vidstate.tables.names import as_typed, name_key
 from vidstate.tables.numbers import customary_mark, is_text, parse_number, shown_mark
-from vidstate.tables.rows import Rows, says_total
+from vidstate.tables.rows import TableFile, says_total
 
 BLOCK_CELLS = 16_384  # held as Python strings at one time
 LARGEST_EXACT = 2**53  # whole numbers beyond it are rounded in float64
@@ -22,7 +22,7 @@ TEXT = np.dtypes.StringDType()
 class Table:
     """A table in memory. Columns are asked for by name, in any letter case."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: TableFile) -> None:
         self.rows = rows
         self.columns = rows.columns
         self._positions = {name: index for index, name in enumerate(self.columns)}
@@ -137,10 +137,10 @@ class Table:
 
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read a CSV or the like, gzipped if its name ends in `.gz`. The path `-` is standard input."""
-    return Table(Rows(path))
+    return Table(TableFile(path))
 
 
-def _gather(rows: Rows) -> tuple[np.ndarray, np.ndarray, set[str]]:
+def _gather(rows: TableFile) -> tuple[np.ndarray, np.ndarray, set[str]]:
     """Every row's line number and cells, packed as they are read, and which of the SIGNS occur."""
     lines = array("q")
 

@@ -23,7 +23,7 @@ SHOWN_NAMES = 12
 TOTALS = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?")
 
 
-class Rows:
+class TableFile:
     """An open table. Iterate over it once, for the line number and cells of each row that holds anything."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:

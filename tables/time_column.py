@@ -9,7 +9,7 @@ import numpy as np
 from vidstate.tables.names import SECONDS_PER_UNIT, name_key, time_kind, time_unit
 from vidstate.tables.numbers import is_number
 from vidstate.tables.reader import Table
-from vidstate.tables.rows import Rows
+from vidstate.tables.rows import TableFile
 from vidstate.tables.times import Calendar, Stopwatch, is_bare_time, read_iso
 
 TIME_DECIMALS = 6  # what float64 keeps of seconds since 1970
@@ -20,7 +20,7 @@ SPREADSHEET_DAYS = (32_874, 54_789)  # 1990 to 2050, as spreadsheets number thei
 class TimeColumn:
     """Where a table keeps its times: in one column, by default the one so named, or in a `date` and a `time`."""
 
-    def __init__(self, rows: Rows, name: str | None = None) -> None:
+    def __init__(self, rows: TableFile, name: str | None = None) -> None:
         self._rows = rows
         kinds = {column: kind for column in rows.columns if (kind := time_kind(column))}
         if not (name or kinds):

@@ -16,7 +16,7 @@ from vidstate.inference.data.ranges import measure
 from vidstate.inference.data.sequences import read_data
 from vidstate.inference.em.blocks import expected_density, no_prior
 from vidstate.inference.em.fitting import fit
-from vidstate.inference.em.lbfgs import ascend, moved, no_step
+from vidstate.inference.em.lbfgs import lbfgs_ascent, moved, no_step
 from vidstate.inference.queries.posteriors import log_likelihood
 from vidstate.inference.queries.sample import sample
 from vidstate.inference.runtime.jax_calls import Seed, precision, seed_words, to_numpy
@@ -117,7 +117,7 @@ def _gain_after_estimate(emission: SimpleEmission, rows: Rows, weights: Any) -> 
             f"`estimate` gives `{name}` the shape {values[name].shape[1:]}, not {value.shape[1:]}",
         )
     objective = expected_density(emission.with_values(values), rows, weights[:, None], no_prior)
-    return objective(ascend(objective, values, emission.specs(), jax.numpy.array(100)))[1] - objective(values)[1]
+    return objective(lbfgs_ascent(objective, values, emission.specs(), jax.numpy.array(100)))[1] - objective(values)[1]
 
 
 def _check_storage(model: HMM) -> None:

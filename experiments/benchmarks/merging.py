@@ -19,7 +19,7 @@ from scipy import ndimage
 from experiments.benchmarks.measuring import Call, Job, Row, best_times, require_close
 from experiments.objects.masked_clips import Clip, to_and_fro
 from vidstate.video.objects.regions.merging import Edges, Forest
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.voxel_graph import LEAST_AREA, SCALE, SMOOTHING, STEPS_PER_UNIT, finest_regions
 from vidstate.video.objects.regions.windows import Window, windows
 
@@ -33,7 +33,7 @@ def clip_windows(data: Path, count: int) -> list[Window]:
 
 
 def merging(parts: list[Window]) -> Call:
-    return lambda: [len(finest_regions(window, Recipe(tracks=False)).layer) for window in parts]
+    return lambda: [len(finest_regions(window, RegionRecipe(tracks=False)).layer) for window in parts]
 
 
 def job(data: Path, multiple: int) -> Call:
@@ -64,7 +64,7 @@ def check_agreement(image: np.ndarray, theirs: np.ndarray) -> None:
     if not ours.max() + 1 == count == len(np.unique(ours * count + theirs.ravel())):
         raise SystemExit(f"{WORK}: the same edges give the peer another partition")
     rounded = merged(Edges.sorted(ends, np.round(weights * STEPS_PER_UNIT) / STEPS_PER_UNIT), theirs.size)
-    in_rgb = finest_regions(Window(0, [image], [], continues=False, settled=1), Recipe(tracks=False, paper=True))
+    in_rgb = finest_regions(Window(0, [image], [], continues=False, settled=1), RegionRecipe(tracks=False, paper=True))
     require_close("the regions of one frame", len(in_rgb.layer), rounded.max() + 1, SLACK)
 
 

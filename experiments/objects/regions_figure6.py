@@ -11,18 +11,18 @@ import pandas as pd
 import vidstate as vs
 from experiments.objects.masked_clips import Clip, clips
 from vidstate.reports.page import figure
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.stitching import stitch
 from vidstate.video.objects.regions.windows import windows
 
 FRAMES = 41
 COUNTS = (5, 10, 20, 30, 50, 100, 200, 500)  # of regions in the first frame
 RECIPES = {
-    "no tracks": Recipe(tracks=False),
-    "tracks (default)": Recipe(),
-    "Brox-Malik groups": Recipe(constraint=True, grouping="spectral"),
-    "depth-ordered layers": Recipe(constraint=True),
-    "published": Recipe(constraint=True, paper=True),
+    "no tracks": RegionRecipe(tracks=False),
+    "tracks (default)": RegionRecipe(),
+    "Brox-Malik groups": RegionRecipe(constraint=True, grouping="spectral"),
+    "depth-ordered layers": RegionRecipe(constraint=True),
+    "published": RegionRecipe(constraint=True, paper=True),
 }
 
 

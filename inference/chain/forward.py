@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from vidstate.inference.chain.parallel_scan import chunked_scan
+from vidstate.inference.chain.parallel_scan import parallel_scan
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.runtime.devices import chunk_length
 from vidstate.models.parameters import safe_logsumexp
@@ -26,7 +26,7 @@ class Forward(NamedTuple):
     filtered: Array  # and after
 
 
-class _Row(NamedTuple):
+class _ScanRow(NamedTuple):
     evidence: Array
     moves: Array | None
     time: Array
@@ -81,26 +81,26 @@ def forward(
         return Forward(jnp.where(batch.live, reduce(joint, axis=1), 0).sum(), predicted[..., None], joint[..., None])
 
     @partial(jax.checkpoint, prevent_cse=False)
-    def step(belief: Array, row: _Row) -> tuple[Array, tuple[Array, Array, Array]]:
+    def step(belief: Array, row: _ScanRow) -> tuple[Array, tuple[Array, Array, Array]]:
         predicted = predict(chain, row.moves, belief, row.time == 0, reduce)
         belief, peak = absorb(predicted, row.evidence)
         return belief, (peak + jnp.where(row.end, reduce(closed(chain, belief, row.time)), 0), predicted, belief)
 
-    rows = _Row(evidence, moves_by_row(chain), batch.rows.given.time, batch.ends)
+    rows = _ScanRow(evidence, moves_by_row(chain), batch.rows.given.time, batch.ends)
     first = (first_belief(chain) if before is None else before).astype(jnp.result_type(evidence, chain.initial))
     if length := chunk_length(len(evidence), first.size):
         summarise, cross = partial(_passage, chain, reduce, first), partial(_cross, reduce)
-        gains, predicted, filtered = chunked_scan(step, first, rows, length, summarise, cross)
+        gains, predicted, filtered = parallel_scan(step, first, rows, length, summarise, cross)
     else:
         _, (gains, predicted, filtered) = jax.lax.scan(step, first, rows)
     return Forward(jnp.where(batch.live, gains, 0).sum(), predicted, filtered)
 
 
-def _passage(chain: Chain, reduce: Reduce, like: Array, chunk: _Row) -> tuple[Array, Array]:
+def _passage(chain: Chain, reduce: Reduce, like: Array, chunk: _ScanRow) -> tuple[Array, Array]:
     """The belief after a chunk from each certain belief before it, and whether a sequence starts within it."""
 
     @partial(jax.checkpoint, prevent_cse=False)
-    def step(beliefs: Array, row: _Row) -> tuple[Array, None]:
+    def step(beliefs: Array, row: _ScanRow) -> tuple[Array, None]:
         predicted = jax.vmap(lambda belief: predict(chain, row.moves, belief, row.time == 0, reduce))(beliefs)
         # An outlier's own size would round away the differences between the beliefs.
         return absorb(predicted, _levelled(row.evidence)[0])[0], None

@@ -1,4 +1,4 @@
-"""Scans cut into chunks that run side by side.
+"""The parallel scan: a scan cut into chunks that run side by side.
 
 Each chunk is first run from every state that it could be entered in. A short scan over those summaries finds the true
 entries, and each chunk is run again from its own. With chunks of √n rows, that is 3√n steps in place of n.
@@ -11,11 +11,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-Step = Callable[[Array, Any], tuple[Array, Any]]
+ScanStep = Callable[[Array, Any], tuple[Array, Any]]
 
 
-def chunked_scan(
-    step: Step,
+def parallel_scan(
+    step: ScanStep,
     first: Array,
     rows: Any,
     length: int,

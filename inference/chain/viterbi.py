@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.chain.forward import closed, forward, moves_by_row
-from vidstate.inference.chain.parallel_scan import chunked_scan
+from vidstate.inference.chain.parallel_scan import parallel_scan
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.runtime.devices import chunk_length
 from vidstate.models.structures.base import Chain
@@ -55,7 +55,7 @@ def _walk_back(chain: Chain, filtered: Array, batch: Batch, key: Array | None) -
         return jax.vmap(lambda later: jax.lax.scan(step, later, chunk)[0])(jnp.arange(filtered[0].size))
 
     backwards = jax.tree.map(lambda leaf: leaf[::-1], rows)
-    return chunked_scan(step, jnp.zeros((), int), backwards, length, origins, lambda later, found: found[later])[::-1]
+    return parallel_scan(step, jnp.zeros((), int), backwards, length, origins, lambda later, found: found[later])[::-1]
 
 
 def _into(chain: Chain, moves: Any, state: Array, age: Array) -> Array:

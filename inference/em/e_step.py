@@ -12,18 +12,18 @@ from vidstate.inference.chain.forward import moves_by_row, with_labels
 from vidstate.inference.chain.forward_backward import Messages, Smoothed, silence, smooth, total_gain
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.lbfgs import weighted_sum
-from vidstate.inference.em.m_step import Sums, needs_only_sums
+from vidstate.inference.em.m_step import SufficientStatistics, needs_only_sums
 from vidstate.inference.runtime.devices import chunk_length, tile_length
 from vidstate.models.emissions.rows import piece_of
 from vidstate.models.structures.base import Chain, Model
 
 
-class Guess(NamedTuple):
-    """Starting labels, which stand in for the emission in a run's first iteration."""
+class InitialLabels(NamedTuple):
+    """Labels that stand in for the emission in a run's first iteration."""
 
     in_use: Array
-    labels: Array  # (rows,), -1 where there is no guess
-    doubt: Array  # the log-odds of each other state against the guessed one
+    labels: Array  # (rows,), -1 where there is none
+    doubt: Array  # the log-odds of each other state against the labelled one
 
 
 class Scorer(NamedTuple):
@@ -31,18 +31,18 @@ class Scorer(NamedTuple):
 
     chain: Chain
     emission: Any
-    guess: Guess
+    start: InitialLabels
     dense: bool
 
-    def guessed(self, first: Array, length: int) -> Array:
-        labels = piece_of(self.guess.labels, first, length)[:, None]
-        return jnp.where((labels < 0) | (labels == jnp.arange(len(self.chain.initial))), 0, self.guess.doubt)
+    def labelled(self, first: Array, length: int) -> Array:
+        labels = piece_of(self.start.labels, first, length)[:, None]
+        return jnp.where((labels < 0) | (labels == jnp.arange(len(self.chain.initial))), 0, self.start.doubt)
 
     def smooth(self, batch: Batch, first: Array, received: Messages | None = None) -> tuple[Smoothed, Array]:
         """The result for prepared rows that begin at row `first`, and their evidence."""
         evidence = jax.lax.cond(
-            self.guess.in_use,
-            lambda: self.guessed(first, len(batch.live)),
+            self.start.in_use,
+            lambda: self.labelled(first, len(batch.live)),
             lambda: self.emission.log_densities(batch.rows),
         )
         evidence = with_labels(evidence, batch.labels)
@@ -51,7 +51,7 @@ class Scorer(NamedTuple):
 
 class Expectation(NamedTuple):
     log_likelihood: Array
-    weights: Array | Sums  # the posterior, or all that the M-step needs of it
+    weights: Array | SufficientStatistics  # the posterior, or all that the M-step needs of it
     expected: Chain
     mass: Array  # (states,) expected rows, empty ones aside
     expected_evidence: Callable[[], Array]  # deferred, since only a run's last iteration needs it
@@ -123,7 +123,7 @@ def _in_tiles(scorer: Scorer, batch: Batch) -> Expectation:
         tile = batch.piece(first, length)
         features = scorer.emission.features(tile.rows)
         prior = with_labels(jnp.tile(log_weights, (length, 1)), tile.labels).T
-        joint = prior + jnp.where(scorer.guess.in_use, scorer.guessed(first, length).T, coefficients @ features)
+        joint = prior + jnp.where(scorer.start.in_use, scorer.labelled(first, length).T, coefficients @ features)
         peak = joint.max(0)
         likelihoods = jnp.exp(joint - peak)
         total = likelihoods.sum(0)
@@ -142,7 +142,11 @@ def _from_sums(
     scorer: Scorer, batch: Batch, log_likelihood: Array, sums: Array, expected: Chain, mass: Array
 ) -> Expectation:
     return Expectation(
-        log_likelihood, Sums(sums), expected, mass, lambda: (sums * scorer.emission.coefficients(batch.rows)).sum()
+        log_likelihood,
+        SufficientStatistics(sums),
+        expected,
+        mass,
+        lambda: (sums * scorer.emission.coefficients(batch.rows)).sum(),
     )
 
 

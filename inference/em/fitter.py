@@ -1,4 +1,4 @@
-"""One declaration fitted to some data sets: checks, starts, the race between them, and the winners."""
+"""One declaration fitted to some data sets: checks, restarts, and the best of them."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ from vidstate.inference.data.batch import Batch, pack_alike
 from vidstate.inference.data.checks import check_knowledge, check_labels, given_values, refuse_impossible, sizes_for
 from vidstate.inference.data.ranges import measure
 from vidstate.inference.data.sequences import Data, require_observations
-from vidstate.inference.em.initial_labels import Guesser
-from vidstate.inference.em.initialise import Problem, first_model, padded, starts
+from vidstate.inference.em.initial_labels import InitialLabeller
+from vidstate.inference.em.initialise import Dataset, first_model, padded, starts
 from vidstate.inference.em.loop import Start
-from vidstate.inference.em.restarts import Entrant, Rules, Winner, race, stacked
+from vidstate.inference.em.restarts import BestRestart, Restart, RestartRules, best_restarts, stacked
 from vidstate.inference.em.result import Fit
 from vidstate.inference.runtime.jax_calls import Seed, precision, seed_words, to_numpy
 from vidstate.inference.wording import counted
@@ -89,11 +89,11 @@ class Fitter:
         with precision():
             firsts = [first_model(self.model, problem, plan.slots, plan.given) for problem in self.problems]
             wider = self.model.slots(dataclasses.replace(plan.sizes, states=width)) if width else plan.slots
-            entrants = []
+            runs = []
             for index, first in enumerate(firsts):
                 model = padded(first, plan.slots, wider)
-                entrants += [Entrant(model, start) for start in self._starts(plan, first, index)]
-            rules = Rules(
+                runs += [Restart(model, start) for start in self._starts(plan, first, index)]
+            rules = RestartRules(
                 order=plan.sizes.states,
                 columns=plan.sizes.columns,
                 least_gain=np.array([self.options.tolerance * data.n_rows or -np.inf for data in self.datasets]),
@@ -103,15 +103,15 @@ class Fitter:
                 kept=tuple(plan.given),
                 least_mass=plan.least_mass,
             )
-            winners = race(entrants, self._batches, rules)
-            return [self._result(plan, *parts) for parts in zip(self.problems, firsts, winners, strict=True)]
+            bests = best_restarts(runs, self._batches, rules)
+            return [self._result(plan, *parts) for parts in zip(self.problems, firsts, bests, strict=True)]
 
     @cached_property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[Dataset]:
         """Their batches are views of `_batches`, so that long data are held once."""
         on_host = jax.tree.map(np.asarray, self._batches)
         return [
-            Problem(data, jax.tree.map(itemgetter(index), on_host), Guesser(data))
+            Dataset(data, jax.tree.map(itemgetter(index), on_host), InitialLabeller(data))
             for index, data in enumerate(self.datasets)
         ]
 
@@ -129,12 +129,12 @@ class Fitter:
         restarts = self.options.restarts if can_differ else 1
         return starts(first, problem, index, plan.given, restarts, seed_words(self.options.seed))
 
-    def _result(self, plan: Plan, problem: Problem, first: Model, winner: Winner | None) -> Fit:
-        if winner is None:
+    def _result(self, plan: Plan, problem: Dataset, first: Model, best: BestRestart | None) -> Fit:
+        if best is None:
             refuse_impossible(first, problem.batch, problem.data)
             raise ValueError("no run of EM found parameters, and an allowed path of states, that produce the data")
-        values = winner.model.values()
-        model = winner.model.with_values(
+        values = best.model.values()
+        model = best.model.with_values(
             {name: values[name][tuple(map(slice, slot.shape))] for name, slot in plan.slots.items()}
         )
         derived = {name: value for name, value in model.derived().items() if not model.is_fixed(name)}
@@ -142,12 +142,12 @@ class Fitter:
             model=to_numpy(model.with_values(derived)),
             name=f"{type(model).__name__}({type(model.emission).__name__})",
             order=plan.sizes.states,
-            log_likelihood=float(winner.trace[-1]),
+            log_likelihood=float(best.trace[-1]),
             n_parameters=sum(slot.free for name, slot in plan.slots.items() if not model.is_fixed(name)),
             n_rows=problem.data.n_rows,
-            status=winner.status,
-            restarts=winner.restarts,
-            agreeing=winner.agreeing,
-            entropy=winner.entropy,
-            trace=winner.trace,
+            status=best.status,
+            restarts=best.restarts,
+            agreeing=best.agreeing,
+            entropy=best.entropy,
+            trace=best.trace,
         )

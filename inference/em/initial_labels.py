@@ -1,4 +1,4 @@
-"""First guesses at which rows share a state. Restarts take turns among views of the data that suit different models."""
+"""Initial labels. Restarts take turns among clusterings of the rows that suit different models."""
 
 import itertools
 from collections.abc import Callable, Iterable
@@ -14,12 +14,12 @@ WHITENING_SAMPLE = 2**16  # rows
 MAX_WHITENED_COLUMNS = 512
 
 
-class Guesser:
+class InitialLabeller:
     def __init__(self, data: Data) -> None:
         self.data = data
 
     def labels(self, order: int, restart: int, rng: np.random.Generator, *, chained: bool, one_way: bool) -> np.ndarray:
-        """One guess. `chained` says that neighbouring rows are related, and `one_way` that states do not recur."""
+        """One labelling. `chained` says that neighbouring rows are related, and `one_way` that states do not recur."""
         recipes: list[Callable[[], np.ndarray]] = [
             lambda: k_means(self._standard, order, rng, attempts=3),
             lambda: k_means(self._whitened, order, rng),

@@ -34,7 +34,7 @@ def simple_parts(emission: AnyEmission, rows: Rows, path: str) -> Iterator[tuple
         yield path, emission, rows
 
 
-def guess(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], given: Values) -> Values:
+def initial_values(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], given: Values) -> Values:
     """By full name: values for all states alike, and the constants that the emission takes from the data."""
     usable = np.flatnonzero(batch.seen)
     sample = jax.tree.map(np.asarray, batch.rows.take(usable[np.linspace(0, len(usable) - 1, SAMPLE).astype(int)]))
@@ -43,7 +43,7 @@ def guess(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], given: Va
         own_slots = within(path, slots)
         part = part.calibrate(own.units)
         constants = {name: value for name, value in vars(part).items() if name not in own_slots and eqx.is_array(value)}
-        values = {} if own_slots.keys() <= within(path, given).keys() else part.guess(own.units)
+        values = {} if own_slots.keys() <= within(path, given).keys() else part.initial_values(own.units)
         if values is None:
             one_state = {name: slot.neutral()[(0,) * len(slot.stack)][None] for name, slot in own_slots.items()}
             values = to_numpy(_search(part.with_values(one_state), own)).state(0).values()

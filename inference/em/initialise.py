@@ -10,8 +10,8 @@ from jax import Array
 
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.em.initial_labels import Guesser
-from vidstate.inference.em.initial_values import guess
+from vidstate.inference.em.initial_labels import InitialLabeller
+from vidstate.inference.em.initial_values import initial_values
 from vidstate.inference.em.loop import Start
 from vidstate.models.emissions.base import AnyEmission
 from vidstate.models.emissions.rows import Rows
@@ -24,18 +24,18 @@ MAX_SWAPPED_STATES = 32
 
 
 @dataclass(frozen=True)
-class Problem:
+class Dataset:
     """One data set, with all that its fits share."""
 
     data: Data
     batch: Batch
-    guesser: Guesser
+    labeller: InitialLabeller
 
 
-def first_model(model: Model, problem: Problem, slots: dict[str, Slot], given: Values) -> Model:
+def first_model(model: Model, problem: Dataset, slots: dict[str, Slot], given: Values) -> Model:
     """The model with a value for every parameter: the given ones, and for the rest a guess common to all states."""
     blank = dict.fromkeys(model.values()) | {name: slot.neutral() for name, slot in slots.items()}
-    guessed = guess(model.emission, problem.batch, slots, given)
+    guessed = initial_values(model.emission, problem.batch, slots, given)
     model = model.with_values(blank | guessed | given).calibrate(problem.data.inputs).with_values(given)
     for name, prior in model.priors:
         if name not in given and prior.pseudo_counts is None:
@@ -60,7 +60,7 @@ def padded(model: Model, slots: dict[str, Slot], wider: dict[str, Slot]) -> Mode
     return model.with_values(values)
 
 
-def starts(model: Model, problem: Problem, index: int, given: Values, restarts: int, seed: list[int]) -> list[Start]:
+def starts(model: Model, problem: Dataset, index: int, given: Values, restarts: int, seed: list[int]) -> list[Start]:
     """Starting labels for each restart, numbered to suit the topology, the known labels and the given parameters."""
     data, order = problem.data, model.order or 1
     routes = model.routes(order)
@@ -69,7 +69,7 @@ def starts(model: Model, problem: Problem, index: int, given: Values, restarts: 
     result = []
     for restart in range(restarts):
         rng = np.random.default_rng([*seed, order, restart])
-        labels = problem.guesser.labels(order, restart, rng, chained=not model.independent, one_way=one_way)
+        labels = problem.labeller.labels(order, restart, rng, chained=not model.independent, one_way=one_way)
         if evidence is not None:
             agreement = np.stack([np.bincount(labels, column, order) for column in evidence.T], axis=1)
             labels = scipy.optimize.linear_sum_assignment(agreement, maximize=True)[1][labels]
@@ -82,7 +82,7 @@ def starts(model: Model, problem: Problem, index: int, given: Values, restarts: 
     return result
 
 
-def _evidence(model: Model, problem: Problem, given: Values, order: int) -> np.ndarray | None:
+def _evidence(model: Model, problem: Dataset, given: Values, order: int) -> np.ndarray | None:
     """(rows, states): what known labels, or else the emission's given parameters, say about each row."""
     data = problem.data
     if data.labels is not None and (data.labels >= 0).any():

@@ -87,7 +87,7 @@ class _Search(NamedTuple):
     memory: Any
 
 
-def ascend(objective: Objective, values: Values, specs: dict[str, Spec], tries: Array) -> Values:
+def lbfgs_ascent(objective: Objective, values: Values, specs: dict[str, Spec], tries: Array) -> Values:
     """Climb for at most `tries` evaluations. Only steps that gain are kept, so EM stays monotone."""
     curvature, unravel = ravel_pytree(information(objective, values, specs))
     bounded = {name: not is_real(spec.constraint) and spec.constraint.event_dim < 2 for name, spec in specs.items()}

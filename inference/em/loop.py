@@ -10,7 +10,7 @@ from jax import Array
 
 from vidstate.inference.chain.forward import first_belief
 from vidstate.inference.data.batch import Batch
-from vidstate.inference.em.e_step import Guess, Scorer, expect, prepare
+from vidstate.inference.em.e_step import InitialLabels, Scorer, expect, prepare
 from vidstate.inference.em.lbfgs import weighted_sum
 from vidstate.inference.em.m_step import Effort, maximise
 from vidstate.inference.runtime.devices import runs_together
@@ -23,11 +23,11 @@ STARTING_TRIES, TRIES = 200, 12  # evaluations for a gradient M-step
 
 
 class Start(NamedTuple):
-    """A run's data, and its first guess at the states."""
+    """A run's data, and its initial labels."""
 
     dataset: Any
-    labels: Any  # (rows,), -1 where there is no guess
-    doubt: Any  # the log-odds of each other state against the guessed one
+    labels: Any  # (rows,), -1 where there is none
+    doubt: Any  # the log-odds of each other state against the labelled one
     scatter: Any  # see `Composite.split`
 
 
@@ -45,18 +45,18 @@ class Run(NamedTuple):
     trace: Any  # (LONGEST_CALL,) log-likelihoods, at the iteration's number modulo that length
 
 
-class Limits(NamedTuple):
+class IterationLimits(NamedTuple):
     order: Any  # states beyond it are padding
     max_iterations: Any
     pause: Any  # the iteration before which this call returns
 
     @staticmethod
-    def of(*numbers: int) -> "Limits":
+    def of(*numbers: int) -> "IterationLimits":
         """As arrays, so that their values are not compiled in."""
-        return Limits(*map(np.asarray, numbers))
+        return IterationLimits(*map(np.asarray, numbers))
 
 
-def advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants: Model, dense: bool) -> Run:
+def advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: Model, dense: bool) -> Run:
     """Iterate each active run up to the pause. Arrays have a leading axis over runs, or in `batches` over data sets.
 
     `runs.model` has the model's arrays, and `constants` all else.
@@ -83,11 +83,11 @@ def advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants:
     return jax.lax.map(to_the_pause, (runs, starts), batch_size=together)
 
 
-def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Limits, dense: bool) -> Run:
+def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: IterationLimits, dense: bool) -> Run:
     model, starting = eqx.combine(run.model, constants), run.iteration == STARTING
     chain, emission = _without_padding(model, batch, limits.order)
     chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), chain)
-    scorer = Scorer(chain, emission, Guess(starting, start.labels, start.doubt), dense)
+    scorer = Scorer(chain, emission, InitialLabels(starting, start.labels, start.doubt), dense)
     log_likelihood, weights, expected, mass, expected_evidence = expect(model, scorer, batch)
 
     objective = jnp.where(starting, -jnp.inf, log_likelihood + model.log_prior(model.values()))

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.em.blocks import blockwise, expected_density, is_columnwise, no_prior
-from vidstate.inference.em.lbfgs import Objective, ascend
+from vidstate.inference.em.lbfgs import Objective, lbfgs_ascent
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission
 from vidstate.models.emissions.composite import Composite, Share
-from vidstate.models.emissions.exponential_family import LinearEmission
+from vidstate.models.emissions.exponential_family import ExponentialFamily
 from vidstate.models.emissions.rows import Rows
 from vidstate.models.parameters import Values, prefixed, satisfies
 from vidstate.models.structures.base import Chain, Model
@@ -23,23 +23,23 @@ class Effort(NamedTuple):
     scatter: Array  # see `Composite.split`
 
 
-class Sums(NamedTuple):
-    """What stands for the posterior where `needs_only_sums`."""
+class SufficientStatistics(NamedTuple):
+    """Expected sums of the features, which stand for the posterior where `needs_only_sums`."""
 
     weighted: Array  # (states, features)
 
 
 def needs_only_sums(model: Model, rows: Rows) -> bool:
     emission = model.emission
-    if not isinstance(emission, LinearEmission) or not emission.is_linear(rows):
+    if not isinstance(emission, ExponentialFamily) or not emission.is_linear(rows):
         return False
     names = prefixed("emission", emission.specs())
     return not any(model.is_fixed(name) or name in dict(model.priors) for name in names)
 
 
-def maximise(model: Model, rows: Rows, weights: Array | Sums, expected: Chain, effort: Effort) -> Model:
-    if isinstance(weights, Sums):
-        assert isinstance(model.emission, LinearEmission)
+def maximise(model: Model, rows: Rows, weights: Array | SufficientStatistics, expected: Chain, effort: Effort) -> Model:
+    if isinstance(weights, SufficientStatistics):
+        assert isinstance(model.emission, ExponentialFamily)
         emission = prefixed("emission", model.emission.from_sums(weights.weighted, rows).values())
     else:
         emission = _emission(model, "emission", model.emission, rows, weights, effort)
@@ -57,7 +57,7 @@ def _structure(model: Model, inputs: Array, expected: Chain, effort: Effort) -> 
     if not rest:
         return solved
     objective = Objective(lambda values: model.with_values(values).chain(inputs), expected, model.log_prior)
-    return solved | ascend(objective, rest, model.all_specs(), effort.tries)
+    return solved | lbfgs_ascent(objective, rest, model.all_specs(), effort.tries)
 
 
 def _normalised(model: Model, name: str, counts: Array) -> Array:
@@ -115,7 +115,7 @@ def _simple(
 
     def climb(emission: SimpleEmission, rows: Rows, weights: Array) -> Values:
         objective = expected_density(emission, rows, weights, log_prior if has_prior else no_prior)
-        return ascend(objective, _only(emission, free), specs, tries)
+        return lbfgs_ascent(objective, _only(emission, free), specs, tries)
 
     if solved is not None:  # the formula answers another question, but its answer may be a better start
         objective = expected_density(emission, rows, weights, log_prior)

@@ -1,4 +1,4 @@
-"""Driving a batch of EM runs to their ends: pausing for interrupts, dropping stragglers, and picking winners."""
+"""Running the restarts of EM to their ends: pausing for interrupts, dropping stragglers, and picking the best."""
 
 import time
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ import jax
 import numpy as np
 
 from vidstate.inference.data.batch import Batch
-from vidstate.inference.em.loop import LONGEST_CALL, STARTING, Limits, Run, Start
+from vidstate.inference.em.loop import LONGEST_CALL, STARTING, IterationLimits, Run, Start
 from vidstate.inference.em.result import Status
-from vidstate.inference.em.sharing import Advance, Work, share_out
+from vidstate.inference.em.sharing import Stepper, Workload, share_out
 from vidstate.models.structures.base import Model
 
 LAP = 16  # iterations between looks for stragglers
@@ -21,12 +21,12 @@ AGREEMENT = 0.5  # nats within which two restarts found the same thing
 COLLAPSE_GAIN = 7.0  # nats that a state gains in each column just by shrinking onto one row
 
 
-class Entrant(NamedTuple):
+class Restart(NamedTuple):
     model: Model
     start: Start
 
 
-class Rules(NamedTuple):
+class RestartRules(NamedTuple):
     order: int
     columns: int
     least_gain: np.ndarray  # for each data set; -inf runs every iteration
@@ -37,7 +37,7 @@ class Rules(NamedTuple):
     least_mass: float  # a state with fewer expected rows is starved
 
 
-class Winner(NamedTuple):
+class BestRestart(NamedTuple):
     model: Model
     trace: np.ndarray
     entropy: float
@@ -55,21 +55,21 @@ def stacked(trees: Sequence[Any]) -> Any:
     return jax.tree.map(stack, *trees)
 
 
-def race(entrants: Sequence[Entrant], batches: Batch, rules: Rules) -> list[Winner | None]:
+def best_restarts(restarts: Sequence[Restart], batches: Batch, rules: RestartRules) -> list[BestRestart | None]:
     """The best run on each data set, or None where none has a finite likelihood."""
-    starts = Start(*map(np.stack, zip(*(entrant.start for entrant in entrants), strict=True)))
-    arrays, constants = eqx.partition(stacked([entrant.model for entrant in entrants]), eqx.is_array)
-    runs = _at_the_line(arrays, entrants[0].model.order or 1, starts.dataset, rules)
-    advance = share_out(Work.of(starts, batches, constants, rules.dense), runs)
+    starts = Start(*map(np.stack, zip(*(restart.start for restart in restarts), strict=True)))
+    arrays, constants = eqx.partition(stacked([restart.model for restart in restarts]), eqx.is_array)
+    runs = _first_runs(arrays, restarts[0].model.order or 1, starts.dataset, rules)
+    advance = share_out(Workload.of(starts, batches, constants, rules.dense), runs)
     runs, traces = _run_all(runs, advance, starts.dataset, rules)
     runs, scores = runs._replace(model=eqx.combine(runs.model, constants)), _scores(runs, rules)
     return [
-        _winner(runs, traces, scores, np.flatnonzero(starts.dataset == index), rules)
+        _best(runs, traces, scores, np.flatnonzero(starts.dataset == index), rules)
         for index in range(len(rules.least_gain))
     ]
 
 
-def _at_the_line(models: Model, width: int, datasets: np.ndarray, rules: Rules) -> Run:
+def _first_runs(models: Model, width: int, datasets: np.ndarray, rules: RestartRules) -> Run:
     count = len(datasets)
     return Run(
         model=models,
@@ -84,11 +84,11 @@ def _at_the_line(models: Model, width: int, datasets: np.ndarray, rules: Rules) 
     )
 
 
-def _run_all(runs: Run, advance: Advance, datasets: np.ndarray, rules: Rules) -> tuple[Run, list[list[float]]]:
+def _run_all(runs: Run, advance: Stepper, datasets: np.ndarray, rules: RestartRules) -> tuple[Run, list[list[float]]]:
     """The finished runs, and each one's log-likelihood at its start and after every iteration."""
 
     def until(runs: Run, pause: int) -> Run:
-        return advance(runs, Limits.of(rules.order, rules.max_iterations, pause))
+        return advance(runs, IterationLimits.of(rules.order, rules.max_iterations, pause))
 
     if rules.from_labels:
         given = {name: value for name, value in runs.model.values().items() if name in rules.kept}
@@ -110,11 +110,11 @@ def _run_all(runs: Run, advance: Advance, datasets: np.ndarray, rules: Rules) ->
     return runs, traces
 
 
-def _starved(runs: Run, rules: Rules) -> np.ndarray:
+def _starved(runs: Run, rules: RestartRules) -> np.ndarray:
     return (runs.mass[:, : rules.order] < rules.least_mass).sum(1)
 
 
-def _scores(runs: Run, rules: Rules) -> np.ndarray:
+def _scores(runs: Run, rules: RestartRules) -> np.ndarray:
     """Objectives, less what starved states may have gained by collapsing."""
     handicap = _starved(runs, rules) * COLLAPSE_GAIN * rules.columns
     return np.where(np.isfinite(runs.objective), runs.objective - handicap, -np.inf)
@@ -128,12 +128,14 @@ def _without_stragglers(runs: Run, datasets: np.ndarray, scores: np.ndarray) -> 
     return runs._replace(active=runs.active & ~behind, objective=np.where(behind, -np.inf, runs.objective))
 
 
-def _winner(runs: Run, traces: list[list[float]], scores: np.ndarray, own: np.ndarray, rules: Rules) -> Winner | None:
+def _best(
+    runs: Run, traces: list[list[float]], scores: np.ndarray, own: np.ndarray, rules: RestartRules
+) -> BestRestart | None:
     best = own[scores[own].argmax()]
     if np.isneginf(scores[best]):
         return None
     status: Status = "converged" if runs.gain[best] < runs.least_gain[best] else "max_iterations"
-    return Winner(
+    return BestRestart(
         model=jax.tree.map(lambda leaf: leaf[best].copy() if eqx.is_array(leaf) else leaf, runs.model),
         trace=np.array(traces[best][1:] or traces[best]),
         entropy=max(float(runs.entropy[best]), 0.0),

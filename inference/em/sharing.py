@@ -14,13 +14,13 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from vidstate.inference.data.batch import Batch
-from vidstate.inference.em.loop import Limits, Run, Start, advance
+from vidstate.inference.em.loop import IterationLimits, Run, Start, advance
 from vidstate.inference.runtime.cores import usable_cores
 from vidstate.inference.runtime.devices import on_cpu, usable_devices
 from vidstate.inference.runtime.jax_calls import precision, to_numpy
 from vidstate.models.structures.base import Model
 
-Advance = Callable[[Run, Limits], Run]
+Stepper = Callable[[Run, IterationLimits], Run]
 
 MOST_SHARES = 16  # enough to keep threads busy as runs finish, and few enough that calls cost little
 SHARES_MEMORY = 1_500_000_000  # bytes of working space that shares under way on a CPU may take between them
@@ -29,7 +29,7 @@ BATCHED_LAPACK = re.compile(r'@lapack.*num_batch_dims = "[1-9]')
 BY_RUN = PartitionSpec("runs")
 
 
-class Work(NamedTuple):
+class Workload(NamedTuple):
     """The arguments of `em.advance` that stay the same from call to call. Runs are in the order of their data sets."""
 
     starts: Start
@@ -38,18 +38,18 @@ class Work(NamedTuple):
     dense: bool
 
     @staticmethod
-    def of(starts: Start, batches: Batch, constants: Model, dense: bool) -> "Work":
+    def of(starts: Start, batches: Batch, constants: Model, dense: bool) -> "Workload":
         leaves, structure = jax.tree.flatten(constants)
-        return Work(starts, batches, (structure, *leaves), dense)
+        return Workload(starts, batches, (structure, *leaves), dense)
 
 
 @partial(jax.jit, static_argnames=("constants", "dense"))
-def _advance(runs: Run, limits: Limits, starts: Start, batches: Batch, constants: tuple, dense: bool) -> Run:
+def _advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: tuple, dense: bool) -> Run:
     structure, *leaves = constants
     return advance(runs, limits, starts, batches, structure.unflatten(leaves), dense)
 
 
-def share_out(work: Work, runs: Run) -> Advance:
+def share_out(work: Workload, runs: Run) -> Stepper:
     """`em.advance` for runs like these. It takes and returns NumPy arrays."""
     devices, count = usable_devices(), len(runs.active)
     shares = _in_shares(count, MOST_SHARES if on_cpu() else 1)
@@ -61,9 +61,9 @@ def share_out(work: Work, runs: Run) -> Advance:
     return _over_threads(work, shares, threads)
 
 
-def _most_at_once(runs: Run, work: Work, share: np.ndarray) -> int:
+def _most_at_once(runs: Run, work: Workload, share: np.ndarray) -> int:
     """How many shares a CPU can take side by side."""
-    arguments = (_select(runs, share), Limits.of(0, 0, 0), *work._replace(starts=_take(work.starts, share)))
+    arguments = (_select(runs, share), IterationLimits.of(0, 0, 0), *work._replace(starts=_take(work.starts, share)))
     leaves, structure = jax.tree.flatten(arguments)
     shapes = (jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) if eqx.is_array(leaf) else leaf for leaf in leaves)
     return _inspected(structure, *shapes)
@@ -78,16 +78,16 @@ def _inspected(structure: Any, *shapes: Any) -> int:
     return max(1, SHARES_MEMORY // (memory.temp_size_in_bytes + 1)) if memory else 1
 
 
-def _over_threads(work: Work, shares: np.ndarray, threads: int) -> Advance:
+def _over_threads(work: Workload, shares: np.ndarray, threads: int) -> Stepper:
     """A pass along a chain keeps just one core busy, so each core takes runs of its own."""
     own_work = [work._replace(starts=jax.device_put(_take(work.starts, share))) for share in shares]
     chosen = jax.default_device.value
 
-    def advance_share(runs: Run, limits: Limits, work: Work) -> Run:
+    def advance_share(runs: Run, limits: IterationLimits, work: Workload) -> Run:
         with precision(), jax.default_device(chosen):  # a new thread inherits neither
             return to_numpy(_advance(runs, limits, *work)) if runs.active.any() else runs
 
-    def advance_all(runs: Run, limits: Limits) -> Run:
+    def advance_all(runs: Run, limits: IterationLimits) -> Run:
         arguments = ((_select(runs, share) for share in shares), repeat(limits), own_work)
         if threads == 1:
             parts = list(map(advance_share, *arguments))
@@ -99,7 +99,7 @@ def _over_threads(work: Work, shares: np.ndarray, threads: int) -> Advance:
     return advance_all
 
 
-def _over_devices(devices: list[jax.Device], work: Work) -> Advance:
+def _over_devices(devices: list[jax.Device], work: Workload) -> Stepper:
     """Each device gets an equal share of the runs, and only the data sets that those need."""
     count = len(work.starts.dataset)
     shares = _in_shares(count, len(devices))
@@ -114,7 +114,7 @@ def _over_devices(devices: list[jax.Device], work: Work) -> Advance:
 
 
 @eqx.filter_jit
-def _sharded(mesh: Mesh, runs: Run, limits: Limits, work: Work) -> Run:
+def _sharded(mesh: Mesh, runs: Run, limits: IterationLimits, work: Workload) -> Run:
     return jax.shard_map(
         partial(_advance, constants=work.constants, dense=work.dense),
         mesh=mesh,

@@ -14,7 +14,7 @@ from vidstate.inference.mrf.bp_kernels import Exchange
 from vidstate.inference.mrf.graph import forest_shares
 from vidstate.inference.mrf.min_sum_kernels import Direction
 from vidstate.inference.mrf.problem import Problem
-from vidstate.inference.mrf.solver import Progress, Solver
+from vidstate.inference.mrf.solver import Iterate, Solver
 
 
 class BeliefPropagation(Solver):
@@ -28,10 +28,10 @@ class BeliefPropagation(Solver):
     def shares(self, problem: Problem) -> np.ndarray:
         """How much each edge's messages count in the beliefs."""
 
-    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Progress]:
+    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Iterate]:
         exchange = Exchange(problem, self.shares(problem))
         for change in exchange.iterate(self.max_iterations, self.damping, is_soft=False):
-            yield Progress(exchange.outlook, change=change)
+            yield Iterate(exchange.outlook, change=change)
 
 
 class LoopyBP(BeliefPropagation):

@@ -18,14 +18,14 @@ class Places(NamedTuple):
     flipped: np.ndarray  # whether it was given with its later node first
 
 
-class Layout(NamedTuple):
+class NodeOrder(NamedTuple):
     first: np.ndarray  # (edges,), sorted: the earlier node
     second: np.ndarray
     node: np.ndarray  # the solvers' number for each of the given nodes
     places: list[Places]
 
 
-def lay_out(n_nodes: int, terms: Sequence[np.ndarray]) -> Layout:
+def lay_out(n_nodes: int, terms: Sequence[np.ndarray]) -> NodeOrder:
     """Arrange each term's edges, (m, 2), which may repeat in either direction but may not join a node to itself."""
     is_new = [index == 0 or not np.array_equal(edges, terms[index - 1]) for index, edges in enumerate(terms)]
     distinct = list(compress(terms, is_new))  # terms often share their edges
@@ -35,7 +35,7 @@ def lay_out(n_nodes: int, terms: Sequence[np.ndarray]) -> Layout:
     keys, edge = np.unique(np.minimum(start, end) * n_nodes + np.maximum(start, end), return_inverse=True)
     borders = np.cumsum([len(edges) for edges in distinct], dtype=int)
     places = list(map(Places, np.split(edge, borders), np.split(start > end, borders)))
-    return Layout(*np.divmod(keys, n_nodes), node, [places[count - 1] for count in accumulate(is_new)])
+    return NodeOrder(*np.divmod(keys, n_nodes), node, [places[count - 1] for count in accumulate(is_new)])
 
 
 def components(n_nodes: int, edges: np.ndarray) -> np.ndarray:

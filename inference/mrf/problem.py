@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 from scipy import sparse
 
-from vidstate.inference.mrf.graph import Layout, lay_out
+from vidstate.inference.mrf.graph import NodeOrder, lay_out
 from vidstate.models.mrf import MRF, Pairwise, weighted
 from vidstate.models.parameters import is_traced, namespace
 
@@ -109,7 +109,7 @@ def _without_self_loops(unary: Any, term: Pairwise) -> tuple[Any, Pairwise]:
     return nodes.unary, Pairwise(term.edges[~loops], term.weights[..., ~loops], others)
 
 
-def _oriented(terms: list[Pairwise], layout: Layout) -> list[Piece]:
+def _oriented(terms: list[Pairwise], layout: NodeOrder) -> list[Piece]:
     pieces = []
     for term, (edge, flipped) in zip(terms, layout.places, strict=True):
         if _can_share(term.table) and np.array_equal(term.table, term.table.T):

@@ -1,4 +1,4 @@
-"""Short vectors of float64 for numba's loops, each held in the processor's vector registers.
+"""SIMD vectors of float64 for numba's loops, each held in the processor's vector registers.
 
 A loop over a node's few labels is too short for the compiler to vectorise unaided. These operations are LLVM's own, so
 they compile for any processor. A vector is a block of `BLOCK` lanes, or is `WIDE`: room for a tile of `BLOCK` rows.
@@ -26,7 +26,7 @@ OPTIONS = {"_nrt": False, "fastmath": {"contract"}, "error_model": "numpy", "no_
 kernel = numba.njit(cache=True, nogil=True, **OPTIONS)  # for a function that Python calls
 inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)  # for one that only kernels call
 
-Vector = Any  # a value of the type `Lanes`, which exists only in compiled code
+Vector = Any  # a value of the type `SimdVector`, which exists only in compiled code
 
 
 def zeros(*shape: int) -> np.ndarray:
@@ -36,15 +36,15 @@ def zeros(*shape: int) -> np.ndarray:
     return spare[start : start + math.prod(shape)].reshape(shape)
 
 
-class Lanes(types.Type):
+class SimdVector(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
-        super().__init__(f"Lanes({width})")
+        super().__init__(f"SimdVector({width})")
 
 
-@register_model(Lanes)
-class LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+@register_model(SimdVector)
+class SimdVectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: SimdVector) -> None:
         super().__init__(manager, lanes, _floats(lanes.width))
 
 
@@ -74,13 +74,13 @@ def _loader(width: int) -> Callable:
 
     @intrinsic
     def load(_: Any, array: types.Array, index: types.Integer) -> Any:
-        return (Lanes(width)(array, types.intp), write) if _is_contiguous(array) else None
+        return (SimdVector(width)(array, types.intp), write) if _is_contiguous(array) else None
 
     return load
 
 
 @intrinsic
-def store(_: Any, array: types.Array, index: types.Integer, lanes: Lanes) -> Any:
+def store(_: Any, array: types.Array, index: types.Integer, lanes: SimdVector) -> Any:
     def write(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> None:
         builder.store(values[2], _address(context, builder, signature, values, lanes.width), align=FLOAT_BYTES)
 
@@ -102,10 +102,12 @@ def _binary(function: Callable, instructions: Callable) -> Callable:
 
     @type_callable(function)
     def result_type(_: Any) -> Callable:
-        return lambda first, second: first if isinstance(first, Lanes) and second in (first, types.float64) else None
+        return lambda first, second: (
+            first if isinstance(first, SimdVector) and second in (first, types.float64) else None
+        )
 
-    @lower_builtin(function, Lanes, Lanes)
-    @lower_builtin(function, Lanes, types.float64)
+    @lower_builtin(function, SimdVector, SimdVector)
+    @lower_builtin(function, SimdVector, types.float64)
     def write(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
         return instructions(builder, values[0], _pick(builder, values[1], range(signature.args[0].width)))
 
@@ -113,7 +115,7 @@ def _binary(function: Callable, instructions: Callable) -> Callable:
 
 
 def _shuffler(lanes: Sequence[int]) -> Callable:
-    return _unary(lambda builder, value: _pick(builder, value, lanes), Lanes(len(lanes)))
+    return _unary(lambda builder, value: _pick(builder, value, lanes), SimdVector(len(lanes)))
 
 
 def _lesser(builder: ir.IRBuilder, first: ir.Value, second: ir.Value) -> ir.Value:
@@ -147,7 +149,7 @@ def _exponent(builder: ir.IRBuilder, positive: ir.Value) -> ir.Value:
 block_at, wide_at = _loader(BLOCK), _loader(WIDE)
 block_of, wide_of = _shuffler(range(BLOCK)), _shuffler(range(WIDE))  # a number in every lane
 by_row = _shuffler([lane // BLOCK for lane in range(WIDE)])  # a tile with one of a block's values along each row
-column_minima = _unary(lambda builder, tile: _folded(builder, tile, _lesser, BLOCK), Lanes(BLOCK))
+column_minima = _unary(lambda builder, tile: _folded(builder, tile, _lesser, BLOCK), SimdVector(BLOCK))
 least = _unary(_least, types.float64)
 power_of_two = _unary(_power_of_two)  # of whole numbers
 exponent = _unary(_exponent)  # the logarithm to base 2, rounded down

@@ -11,7 +11,7 @@ from vidstate.inference.mrf.min_sum_kernels import Direction
 from vidstate.inference.mrf.problem import Problem
 
 
-class Progress(NamedTuple):
+class Iterate(NamedTuple):
     outlook: np.ndarray  # each node's unary costs plus the messages from its later neighbours, until the next iteration
     bound: float = -np.inf  # on the least energy
     change: float = np.inf  # the most by which a message was to change
@@ -29,5 +29,5 @@ class Solver(eqx.Module):
             raise ValueError(f"tolerance must be zero or more, not {self.tolerance}")
 
     @abstractmethod
-    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Progress]:
+    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Iterate]:
         """Up to `max_iterations` steps towards the labelling of least energy."""

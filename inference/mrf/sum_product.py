@@ -19,7 +19,7 @@ from vidstate.models.parameters import namespace
 Pair = tuple[Any, Any]  # one (c, edges) array for the edges' earlier nodes, and one for their later nodes
 
 
-class Propagation(NamedTuple):
+class TracedExchange(NamedTuple):
     """The state of the iteration in JAX. An `Exchange` has the same fields."""
 
     problem: Problem  # not a batch
@@ -34,23 +34,23 @@ class Propagation(NamedTuple):
         return unary + from_later + add_up(len(unary), second, (shares * to_second).T, axis=0)
 
 
-State = Propagation | Exchange
+State = TracedExchange | Exchange
 
 
-def propagate(problem: Problem, shares: np.ndarray, damping: float, iterations: int) -> Propagation:
+def propagate(problem: Problem, shares: np.ndarray, damping: float, iterations: int) -> TracedExchange:
     """Run every iteration under a trace. A gradient stores each step's messages and no more."""
     problem = jax.tree.map(jnp.asarray, problem)
 
     @jax.checkpoint
     def step(messages: Pair, _: None) -> tuple[Pair, None]:
-        cavities = _cavities(problem, Propagation(problem, shares, messages).beliefs, messages)
+        cavities = _cavities(problem, TracedExchange(problem, shares, messages).beliefs, messages)
         return jax.tree.map(damped, messages, _send(problem, shares, cavities)), None
 
     def damped(old: Any, new: Any) -> Any:
         return damping * old + (1 - damping) * (new - held_constant(new.min(axis=0)))
 
     silence = jnp.zeros((problem.unary.shape[1], len(shares)), problem.unary.dtype)
-    return Propagation(problem, shares, lax.scan(step, (silence, silence), length=iterations)[0])
+    return TracedExchange(problem, shares, lax.scan(step, (silence, silence), length=iterations)[0])
 
 
 def node_marginals(state: State) -> Any:

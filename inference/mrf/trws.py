@@ -12,7 +12,7 @@ from vidstate.inference.mrf import simd
 from vidstate.inference.mrf.min_sum_kernels import Direction, count_blocks, direction, minimise
 from vidstate.inference.mrf.problem import Problem
 from vidstate.inference.mrf.simd import zeros
-from vidstate.inference.mrf.solver import Progress, Solver
+from vidstate.inference.mrf.solver import Iterate, Solver
 
 
 class TRWS(Solver):
@@ -26,7 +26,7 @@ class TRWS(Solver):
     tolerance: float = 1e-9
     polish: bool = True
 
-    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Progress]:
+    def iterate(self, problem: Problem, forward: Direction) -> Iterator[Iterate]:
         (n_nodes, n_labels), backward = problem.unary.shape, direction(problem, forward=False)
         sent, kept = _shares(problem)
         keepers = np.flatnonzero(kept)
@@ -39,7 +39,7 @@ class TRWS(Solver):
             _send_in_turn(forward, False, sent, latest, outlook, from_earlier, *room)
             outlook[:] = unary
             bound = _send_in_turn(backward, True, sent, latest, from_earlier, outlook, *room)
-            yield Progress(outlook, bound=bound + _kept_minima(keepers, kept, from_earlier, outlook))
+            yield Iterate(outlook, bound=bound + _kept_minima(keepers, kept, from_earlier, outlook))
 
 
 def _shares(problem: Problem) -> tuple[np.ndarray, np.ndarray]:

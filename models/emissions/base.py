@@ -87,7 +87,7 @@ class SimpleEmission(AnyEmission):
         """An exact M-step for all states at once, from (rows, states) weights, or None if there is none."""
         return None
 
-    def guess(self, ranges: Ranges) -> Values | None:
+    def initial_values(self, ranges: Ranges) -> Values | None:
         """One state's rough starting values for data in these ranges, or None to have them searched for."""
         return None
 

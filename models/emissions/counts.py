@@ -11,7 +11,7 @@ from jax.scipy.special import gammaln, xlogy
 from numpyro.distributions import constraints
 
 from vidstate.models.emissions.base import Emission
-from vidstate.models.emissions.exponential_family import LinearEmission
+from vidstate.models.emissions.exponential_family import ExponentialFamily
 from vidstate.models.emissions.gaussian import EMPTY
 from vidstate.models.emissions.rows import Given, Ranges, Rows
 from vidstate.models.parameters import Values, param
@@ -19,7 +19,7 @@ from vidstate.models.parameters import Values, param
 LEAST_RATE = 1e-10  # a fitted state leaves room for a count that it never saw
 
 
-class Poisson(LinearEmission):
+class Poisson(ExponentialFamily):
     """A rate for each column. Counts may be fractional, as averages are: Γ(x + 1) then stands for x!."""
 
     rate: Array = param(constraints.nonnegative)
@@ -28,7 +28,7 @@ class Poisson(LinearEmission):
     def distribution(self) -> dist.Distribution:
         return dist.Poisson(self.rate)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"rate": np.maximum(ranges.centre, ranges.spread)}
 
     def cell_densities(self, rows: Rows) -> Array:
@@ -58,7 +58,7 @@ class NegativeBinomial(Emission):
     def distribution(self) -> dist.Distribution:
         return dist.NegativeBinomial2(self.mean, self.concentration)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"mean": np.maximum(ranges.centre, ranges.spread), "concentration": np.full(len(ranges.centre), 3.0)}
 
     def cell_densities(self, rows: Rows) -> Array:
@@ -78,7 +78,7 @@ class Multinomial(Emission):
     def distribution(self) -> dist.Distribution:
         return dist.Multinomial(self.trials or 1, self.probabilities)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {}
 
     def draw(self, key: Array, state: Array, given: Given) -> Array:

@@ -21,7 +21,7 @@ class Bernoulli(Emission):
     def distribution(self) -> dist.Distribution:
         return dist.Bernoulli(self.probability)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {}
 
     def estimate(self, x: Array, weights: Array) -> "Bernoulli":
@@ -37,7 +37,7 @@ class Categorical(Emission):
     def distribution(self) -> dist.Distribution:
         return dist.Categorical(self.probabilities)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {}
 
     def estimate(self, x: Array, weights: Array) -> "Categorical":

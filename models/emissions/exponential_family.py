@@ -1,4 +1,4 @@
-"""Emissions for which each step of EM is one matrix product."""
+"""Exponential families, for which each step of EM is one matrix product."""
 
 import abc
 from typing import ClassVar, Self
@@ -9,8 +9,8 @@ from vidstate.models.emissions.base import Emission
 from vidstate.models.emissions.rows import Rows
 
 
-class LinearEmission(Emission):
-    """The log-density is linear in some features of the row, so their weighted sums are all that an M-step needs."""
+class ExponentialFamily(Emission):
+    """The log-density is linear in some features of the row, whose weighted sums are its sufficient statistics."""
 
     has_cheap_features: ClassVar[bool] = True  # whether making them again beats fetching them from memory
 

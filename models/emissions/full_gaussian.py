@@ -13,7 +13,7 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.models.emissions.exponential_family import LinearEmission
+from vidstate.models.emissions.exponential_family import ExponentialFamily
 from vidstate.models.emissions.gaussian import EMPTY
 from vidstate.models.emissions.multivariate_normal import LOG_TWO_PI, normal_moments, whitening
 from vidstate.models.emissions.rows import Ranges, Rows
@@ -23,7 +23,7 @@ MAX_FEATURE_COLUMNS = 20  # beyond this, the products of all pairs of columns co
 LEAST_EIGENVALUE = 1e-10  # of a state's correlations, so that its Cholesky factor exists
 
 
-class CorrelatedGaussian(LinearEmission):
+class CorrelatedGaussian(ExponentialFamily):
     """The features are 1, x and the upper triangle of xxᵀ."""
 
     mean: Array = param(constraints.real)
@@ -42,7 +42,7 @@ class CorrelatedGaussian(LinearEmission):
     def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
         """The best covariances and the weight behind each, from each state's own."""
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"mean": ranges.centre, "covariance": np.diag(ranges.spread**2)}
 
     def is_linear(self, rows: Rows) -> bool:

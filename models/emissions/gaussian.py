@@ -8,7 +8,7 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.models.emissions.exponential_family import LinearEmission
+from vidstate.models.emissions.exponential_family import ExponentialFamily
 from vidstate.models.emissions.multivariate_normal import LOG_TWO_PI
 from vidstate.models.emissions.rows import Ranges, Rows
 from vidstate.models.parameters import Values, param
@@ -16,7 +16,7 @@ from vidstate.models.parameters import Values, param
 EMPTY = 1e-100  # a state with less weight than this keeps its parameters
 
 
-class IndependentGaussian(LinearEmission):
+class IndependentGaussian(ExponentialFamily):
     """The features are x, x² and 1."""
 
     mean: Array = param(constraints.real)
@@ -64,7 +64,7 @@ class IndependentGaussian(LinearEmission):
 class Gaussian(IndependentGaussian):
     """A mean and a standard deviation for each column."""
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"mean": ranges.centre, "scale": ranges.spread}
 
     def pooled_scale(self, variance: Array, mass: Array, ranges: Ranges) -> Array:
@@ -76,7 +76,7 @@ class SphericalGaussian(IndependentGaussian):
 
     scale: Array = param(constraints.positive, shape=())
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"mean": ranges.centre, "scale": ranges.spread.max()}
 
     def pooled_scale(self, variance: Array, mass: Array, ranges: Ranges) -> Array:

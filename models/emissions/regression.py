@@ -31,7 +31,7 @@ class LinearGaussian(ConditionalEmission):
         slope = self.slope.reshape(len(self.intercept), -1)
         return dist.Normal(self.intercept + slope @ self.regressors(given).ravel(), self.scale)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"intercept": ranges.centre, "scale": ranges.spread}
 
     def maximise(self, rows: Rows, weights: Array) -> Self:

@@ -20,5 +20,5 @@ class StudentT(Emission):
     def distribution(self) -> dist.Distribution:
         return dist.StudentT(self.df, self.loc, self.scale)
 
-    def guess(self, ranges: Ranges) -> Values:
+    def initial_values(self, ranges: Ranges) -> Values:
         return {"loc": ranges.centre, "scale": ranges.spread, "df": np.full(len(ranges.centre), 8.0)}

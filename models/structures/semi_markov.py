@@ -52,7 +52,9 @@ class SemiMarkov(Markov):
     def calibrate(self, inputs: np.ndarray) -> "SemiMarkov":
         middling = Ranges(*np.full((len(Ranges._fields), 1), self.horizon / 4))
         order = len(self.transitions)
-        guess = {name: np.stack([value] * order) for name, value in (self.durations.guess(middling) or {}).items()}
+        guess = {
+            name: np.stack([value] * order) for name, value in (self.durations.initial_values(middling) or {}).items()
+        }
         return self.with_values(prefixed("durations", guess))
 
     def slots(self, sizes: Sizes) -> dict[str, Slot]:

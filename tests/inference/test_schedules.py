@@ -63,7 +63,7 @@ def test_the_chunked_scan_is_chosen_by_device_and_size(monkeypatch):
 @pytest.mark.parametrize("count", [1, 7, 8, 9])
 def test_chunks_need_not_divide_the_rows(count):
     values = np.arange(count) + 1
-    sums = parallel_scan.chunked_scan(
+    sums = parallel_scan.parallel_scan(
         lambda total, x: (total + x,) * 2, 5, jax.numpy.array(values), 4, sum, lambda a, b: a + b
     )
     np.testing.assert_array_equal(sums, 5 + np.cumsum(values))
@@ -77,7 +77,7 @@ def test_chunked_queries_match_sequential_ones(name, monkeypatch):
 
     posterior, path = answers(CASES[name][0])
     as_if_on_a_gpu(monkeypatch)
-    forwards, backwards = spy(monkeypatch, forward, "chunked_scan"), spy(monkeypatch, viterbi, "chunked_scan")
+    forwards, backwards = spy(monkeypatch, forward, "parallel_scan"), spy(monkeypatch, viterbi, "parallel_scan")
     chunked_posterior, chunked_path = answers(twin(CASES[name][0]))
     assert forwards and backwards
     np.testing.assert_allclose(chunked_posterior, posterior, atol=1e-9)

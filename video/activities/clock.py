@@ -17,7 +17,7 @@ OFFSET = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:\.\d*)?|\.\d+)s?")
 WITH_UNITS = re.compile(r"(?:([\d.]+)h)?\s*(?:([\d.]+)m(?:in)?)?\s*(?:([\d.]+)s)?")
 
 Moment = float | str | datetime
-Limits = tuple[float | datetime, float | datetime]  # a start and an end
+TimeLimits = tuple[float | datetime, float | datetime]  # a start and an end
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def read_moment(given: Moment) -> float | datetime:
         raise ValueError(f"{given!r} is not a time such as 90, 1:30, 1:30:00 or 2025-03-01 22:00") from None
 
 
-def read_limits(start: Moment, end: Moment) -> Limits:
+def read_limits(start: Moment, end: Moment) -> TimeLimits:
     first, last = read_moment(start), read_moment(end)
     if isinstance(first, float) and isinstance(last, float) and first >= last:
         raise ValueError(f"the end, at {last:g} s, must come after the start, at {first:g} s")

@@ -14,7 +14,7 @@ import numpy as np
 from vidstate.tables.names import is_unnamed, time_kind
 from vidstate.tables.numbers import customary_mark, is_text, parse_number, shown_mark
 from vidstate.tables.reader import read_table
-from vidstate.tables.rows import Rows, listing, says_total
+from vidstate.tables.rows import TableFile, listing, says_total
 from vidstate.tables.time_column import TIME_DECIMALS, TimeColumn
 from vidstate.tables.times import ORDER_REMEDY
 from vidstate.video.activities.counts import Counts
@@ -56,11 +56,11 @@ def read_counts(path: str | os.PathLike[str]) -> Counts:
 
 def stream_counts(path: str | os.PathLike[str]) -> tuple[tuple[str, ...], Iterator[tuple[float, np.ndarray]]]:
     """A count table's columns, and each row's seconds and counts as soon as its line arrives. `-` is standard input."""
-    stream = _Stream(Rows(path))
+    stream = _Stream(TableFile(path))
     return stream.columns, iter(stream)
 
 
-def _count_columns(rows: Rows, holds_text: Callable[[str], bool]) -> tuple[str, ...]:
+def _count_columns(rows: TableFile, holds_text: Callable[[str], bool]) -> tuple[str, ...]:
     others = [index for index, name in enumerate(rows.columns) if not time_kind(name)]
     unnamed = {index for index in others if is_unnamed(rows.layout.names[index])}
     text = {index for index in others if holds_text(rows.columns[index])}
@@ -72,7 +72,7 @@ def _count_columns(rows: Rows, holds_text: Callable[[str], bool]) -> tuple[str, 
     return columns
 
 
-def _warn_of_gap(rows: Rows, line: int, start: float, end: float, gaps: int = 1) -> None:
+def _warn_of_gap(rows: TableFile, line: int, start: float, end: float, gaps: int = 1) -> None:
     gap = f"a gap of {round(end - start, 3):.12g} s, from {round(start, 3):.12g} s to {round(end, 3):.12g} s"
     among = f" (the longest of {gaps:,})" if gaps > 1 else ""
     warnings.warn(f"{rows.source}, line {line}: {gap}{among}; later rows keep their true times", stacklevel=3)
@@ -81,7 +81,7 @@ def _warn_of_gap(rows: Rows, line: int, start: float, end: float, gaps: int = 1)
 class _Stream:
     """A count table read with no look-ahead beyond its first lines, which show what each column holds."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: TableFile) -> None:
         if not rows.sample:
             raise ValueError(f"{rows.source} has no rows")
         self._rows = rows

@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vidstate.video.activities.clock import Limits, Moment, read_limits
+from vidstate.video.activities.clock import Moment, TimeLimits, read_limits
 from vidstate.video.activities.columns import positions
 from vidstate.video.activities.events.extraction import Extraction, Job
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.events.zones import ZoneLike
 from vidstate.video.activities.failures import blame, noting, require_any
-from vidstate.video.activities.recipe import Recipe
+from vidstate.video.activities.recipe import SceneRecipe
 from vidstate.video.activities.recording import Reading, Recording
 from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.sources import Input, Source, excerpt, open_sources, with_clock
@@ -71,7 +71,7 @@ def activity(
     from which the command cuts its clips. A bad input is left out and passed to `on_failure`; if all are bad, the
     error is raised.
     """
-    recipe = Recipe(method, features, paper, model, time_scale, seed)
+    recipe = SceneRecipe(method, features, paper, model, time_scale, seed)
     recipe.check(scene)
     limits, workers = read_limits(start, end), Workers(jobs, scheduler)
     sources, failures = open_sources(inputs, fps, join)
@@ -119,7 +119,11 @@ def _check_kind(source: Source, first: Source, scene: Scene | None) -> None:
 
 
 def _front_end(
-    sources: list[Source], scene: Scene | None, recipe: Recipe, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]
+    sources: list[Source],
+    scene: Scene | None,
+    recipe: SceneRecipe,
+    watch: Sequence[ZoneLike],
+    ignore: Sequence[ZoneLike],
 ) -> FrontEnd:
     size = sources[0].videos[0].size
     front_end = (scene and scene.front_end) or FrontEnd.for_camera(size, recipe.features or "events", recipe.paper)
@@ -133,7 +137,7 @@ def _front_end(
 
 
 def _plan(
-    sources: list[Source], front_end: FrontEnd, limits: Limits, proxies: Folder, failures: list[Exception]
+    sources: list[Source], front_end: FrontEnd, limits: TimeLimits, proxies: Folder, failures: list[Exception]
 ) -> list[tuple[Source, Job]]:
     planned = []
     for source in sources:
@@ -164,7 +168,7 @@ def _read_videos(
     return readings
 
 
-def _read_tables(sources: list[Source], limits: Limits, failures: list[Exception]) -> list[Reading]:
+def _read_tables(sources: list[Source], limits: TimeLimits, failures: list[Exception]) -> list[Reading]:
     readings = []
     for source in sources:
         with noting(failures, source.label):

@@ -12,7 +12,7 @@ from vidstate.video.activities.segmenters.learning import check_options, learn_s
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SceneRecipe:
     """None stands for the default, or for the given scene's own."""
 
     method: str | None

@@ -11,11 +11,11 @@ from vidstate.video.activities.columns import positions
 from vidstate.video.activities.count_table import is_table, stream_counts
 from vidstate.video.activities.scene import Scene, check_scene
 from vidstate.video.activities.segmenters.breakpoints import Thresholds
-from vidstate.video.activities.segmenters.default.online import LiveLevels, Message
+from vidstate.video.activities.segmenters.default.online import Message, OnlineLevels
 from vidstate.video.activities.segmenters.departures import departures
-from vidstate.video.activities.segmenters.online_fbr import LiveCorners
+from vidstate.video.activities.segmenters.online_fbr import OnlineFBR
 from vidstate.video.activities.segmenters.segmenter import Segmenter
-from vidstate.video.activities.segmenters.spans import Spans
+from vidstate.video.activities.segmenters.spans import Intervals
 from vidstate.video.media.frames import open_video
 from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.streams import is_live, live_frames, public_name
@@ -23,7 +23,7 @@ from vidstate.video.media.streams import is_live, live_frames, public_name
 TIME_DECIMALS = 3
 TIMES = ("time", "end", "reported")
 
-Rows = Iterator[tuple[float, float, np.ndarray]]  # when a row became known, its own time, and its counts
+TimedCounts = Iterator[tuple[float, float, np.ndarray]]  # when a row became known, its own time, and its counts
 
 
 def watch(
@@ -49,10 +49,10 @@ def watch(
     return _messages(_video_rows(source, scene, fps, timeout, give_up), scene.segmenter)
 
 
-def _messages(rows: Rows, segmenter: Segmenter) -> Iterator[Message]:
+def _messages(rows: TimedCounts, segmenter: Segmenter) -> Iterator[Message]:
     thresholds = segmenter.thresholds
-    follower = LiveLevels(segmenter) if thresholds is None else LiveCorners(segmenter, Thresholds(*thresholds))
-    spans, quiet, now = Spans(), None if segmenter.paper else segmenter.quiet, 0.0
+    follower = OnlineLevels(segmenter) if thresholds is None else OnlineFBR(segmenter, Thresholds(*thresholds))
+    spans, quiet, now = Intervals(), None if segmenter.paper else segmenter.quiet, 0.0
     for now, time, counts in rows:
         for span in spans.update(time, departures(counts, quiet)):
             yield from (_rounded(message | {"reported": now}) for message in follower.update(span))
@@ -63,13 +63,13 @@ def _rounded(message: Message) -> Message:
     return {name: round(float(value), TIME_DECIMALS) if name in TIMES else value for name, value in message.items()}
 
 
-def _table_rows(source: str, segmenter: Segmenter) -> Rows:
+def _table_rows(source: str, segmenter: Segmenter) -> TimedCounts:
     columns, rows = stream_counts(source)
     order = positions(segmenter.columns, columns, "the scene")
     return ((time, time, counts[order]) for time, counts in rows)
 
 
-def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, give_up: float) -> Rows:
+def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, give_up: float) -> TimedCounts:
     counter, front_end = scene.counter(), scene.front_end
     assert front_end is not None
     if is_live(source):

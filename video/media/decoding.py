@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 
-from vidstate.video.media.schedule import EVERYTHING, Schedule, Span, interval_of, thinned
+from vidstate.video.media.schedule import EVERYTHING, Span, Timetable, interval_of, thinned
 
 MAX_SIDE = 16_384  # pixels; twice the width of 8K video
 FALLBACK_RATE = 25  # frames a second, for a stream that states none
@@ -83,9 +83,9 @@ class Decoder:
         yield from thinned(self._pictures(spans, rate), rate)
 
     def _pictures(self, spans: Sequence[Span], rate: float | None) -> Pictures:
-        schedule = Schedule(spans)
+        schedule = Timetable(spans)
         time = -1 / self.rate
-        for packet in self._needed(self._retimed(self._packets()), Schedule(spans)):
+        for packet in self._needed(self._retimed(self._packets()), Timetable(spans)):
             if rate and packet and self._can_skip:
                 self._skip_if_spare(packet, rate)
             for picture in self._decode(packet):
@@ -127,7 +127,7 @@ class Decoder:
             packet.pts = None if packet.pts is None or self._by_decoding_time else round(packet.pts + shift)
             yield packet
 
-    def _needed(self, packets: Iterator[av.Packet], schedule: Schedule) -> Iterator[av.Packet | None]:
+    def _needed(self, packets: Iterator[av.Packet], schedule: Timetable) -> Iterator[av.Packet | None]:
         """Leave out each run from one key frame to the next that no span needs. Unlike a seek, this suits any file."""
         held: list[av.Packet] = []
         margin = 0.0

@@ -17,7 +17,7 @@ from av.container import InputContainer
 from vidstate.video.media.containers import explaining_size, open_container
 from vidstate.video.media.decoding import FALLBACK_RATE, Decoder, Pictures
 from vidstate.video.media.scaling import Scaler, Size, displayed_size
-from vidstate.video.media.schedule import EVERYTHING, Schedule, Span, thinned
+from vidstate.video.media.schedule import EVERYTHING, Span, Timetable, thinned
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 TIME_SLACK = 1e-3  # seconds by which two readings of one time may differ
@@ -82,7 +82,7 @@ class Video:
                 outcome.damage = f"damaged images were left out, such as {path.name}: {error}"
 
     def _images_within(self, spans: Sequence[Span], outcome: Outcome) -> Iterator[tuple[float, Path]]:
-        schedule = Schedule(spans)
+        schedule = Timetable(spans)
         for index, path in enumerate(image_files(self.path)):
             wait = schedule.wait(index / self.rate)
             if wait == math.inf:

@@ -11,7 +11,7 @@ Span = tuple[float, float]
 EVERYTHING: tuple[Span, ...] = ((0.0, math.inf),)
 
 
-class Schedule:
+class Timetable:
     """Spans of time, sorted by their starts, and asked about at rising times."""
 
     def __init__(self, spans: Sequence[Span]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from vidstate.tables.names import name_key
-from vidstate.tables.rows import Rows
+from vidstate.tables.rows import TableFile
 from vidstate.video.activities.count_table import is_table
 from vidstate.video.objects.masks.result import MASKS_FOLDER
 from vidstate.video.objects.regions.result import REGIONS_FILE
@@ -49,4 +49,4 @@ def kind_of(result: Path) -> str:
         return "masks" if any(result.glob("[0-9]*.png")) else "segments"
     if result.suffix.lower() == ".npz":
         return "regions"
-    return "layers" if is_table(result) and "layer" in map(name_key, Rows(result).columns) else "segments"
+    return "layers" if is_table(result) and "layer" in map(name_key, TableFile(result).columns) else "segments"

@@ -9,11 +9,11 @@ import vidstate as vs
 from tests.video.objects.discs import discs, saved, texture, two_shots
 from vidstate.video.objects.regions import voxel_graph
 from vidstate.video.objects.regions.merging import BATCH, FREE, Edges, Forest
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.region_graph import chi_squared
 from vidstate.video.objects.regions.stitching import stitch
 from vidstate.video.objects.regions.windows import Window, is_cut, windows
-from vidstate.video.objects.tracks.flow import Step, flow_steps
+from vidstate.video.objects.tracks.flow import FramePair, flow_steps
 
 
 def plain_merging(size, layer, edges, scale, least):
@@ -87,7 +87,7 @@ def test_a_voxel_has_eight_neighbours_in_space_and_one_along_the_flow(monkeypatc
     monkeypatch.setattr(voxel_graph, "SMOOTHING", 0.01)
     random = np.random.default_rng(0)
     images, flow = random.integers(256, size=(2, 4, 5, 3), dtype=np.uint8), random.normal(0, 1, (2, 4, 5, 2))
-    step = Step(*images, *(flow * [[[[1]]], [[[-1]]]]).astype(np.float32))
+    step = FramePair(*images, *(flow * [[[[1]]], [[[-1]]]]).astype(np.float32))
     ends, weights = unpacked(voxel_graph.voxel_edges(Window(0, list(images), [step], False, 2), rgb=True))
     descriptors = np.concatenate([images, voxel_graph.VELOCITY_WEIGHT * flow], axis=3).reshape(-1, 5)
     expected = {
@@ -105,7 +105,7 @@ def test_chi_squared_of_equal_overlapping_and_disjoint_histograms():
     assert chi_squared(histograms, np.array([0, 0, 0]), np.array([1, 2, 3])) == pytest.approx([0, 0.5, 1])
 
 
-@pytest.mark.parametrize("recipe", [Recipe(), Recipe(tracks=False), Recipe(paper=True)])
+@pytest.mark.parametrize("recipe", [RegionRecipe(), RegionRecipe(tracks=False), RegionRecipe(paper=True)])
 def test_levels_nest_across_windows(recipe, short_windows):
     found = stitch(windows(discs(24)[0]), recipe)
     assert found.labels.shape == (24, 72, 96)
@@ -117,17 +117,17 @@ def test_levels_nest_across_windows(recipe, short_windows):
 
 
 def test_a_tracks_points_share_a_region_only_when_its_edges_are_on(window):
-    regions = [stitch([window], Recipe(tracks=on)).labels.ravel()[window.track_voxels] for on in (True, False)]
+    regions = [stitch([window], RegionRecipe(tracks=on)).labels.ravel()[window.track_voxels] for on in (True, False)]
     assert [is_function(window.tracks.track, region) for region in regions] == [True, False]
 
 
 @pytest.mark.parametrize("options", [{}, {"tracks": False}, {"paper": True}, {"grouping": "spectral"}])
 def test_no_region_holds_two_layers_only_when_the_constraint_is_on(window, options):
-    layer = Recipe(**options).track_layers(window.tracks)[window.tracks.track]
+    layer = RegionRecipe(**options).track_layers(window.tracks)[window.tracks.track]
     voxels, layer = window.track_voxels[layer != FREE], layer[layer != FREE]
     assert len(np.unique(layer)) > 1
     for constraint in (True, False):
-        found = stitch([window], Recipe(constraint=constraint, **options))
+        found = stitch([window], RegionRecipe(constraint=constraint, **options))
         assert all(is_function(level[found.labels.ravel()[voxels]], layer) for level in found.levels) == constraint
 
 
@@ -135,7 +135,7 @@ def test_regions_keep_their_identity_across_windows(short_windows):
     images, masks = discs(28)
     parts = list(windows(images))
     assert [(part.start, len(part.images)) for part in parts] == [(0, 12), (8, 12), (16, 12)]
-    assert vs.video.score(stitch(parts, Recipe()), masks, kind="regions", count=6, frames=[27])["score"][0] > 0.8
+    assert vs.video.score(stitch(parts, RegionRecipe()), masks, kind="regions", count=6, frames=[27])["score"][0] > 0.8
 
 
 def test_no_region_crosses_a_shot_cut(tmp_path):

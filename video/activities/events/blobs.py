@@ -16,7 +16,7 @@ LEAST_AREA = 40  # pixels; a person 12 high in the analysed picture
 RISE_SECONDS = 1.0  # for the history to reach 1 on foreground
 FALL_SECONDS = 2.0  # and to return to 0 off it
 
-Window = tuple[slice, slice]
+Crop = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Blob:
     def box(self) -> tuple[int, int, int, int]:
         return self.left, self.top, self.left + self.mask.shape[1], self.top + self.mask.shape[0]
 
-    def window(self, margin: int = 0) -> Window:
+    def window(self, margin: int = 0) -> Crop:
         left, top, right, bottom = self.box
         return slice(max(top - margin, 0), bottom + margin), slice(max(left - margin, 0), right + margin)
 

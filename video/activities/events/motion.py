@@ -6,7 +6,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from vidstate.video.activities.events.blobs import SPECK, Window
+from vidstate.video.activities.events.blobs import SPECK, Crop
 from vidstate.video.activities.events.exposure import BLACK_LEVEL
 from vidstate.video.media.frames import TIME_SLACK
 
@@ -60,7 +60,7 @@ class Motion:
             moving &= change > lit * np.float32(LEAST_MOTION / WELL_LIT)
         return moving
 
-    def difference(self, window: Window) -> np.ndarray:
+    def difference(self, window: Crop) -> np.ndarray:
         """The plain one, which also shows the flat inside of something that has just arrived."""
         return cv2.absdiff(self._past[-1][1][window], self._past[0][1][window])
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from vidstate.video.activities.events.background import Change
-from vidstate.video.activities.events.blobs import SPECK, Blob, Window
+from vidstate.video.activities.events.blobs import SPECK, Blob, Crop
 from vidstate.video.activities.events.palette import Palette, histogram, in_surplus
 from vidstate.video.activities.events.pictures import differs, is_shade, spread
 from vidstate.video.media.frames import TIME_SLACK
@@ -110,7 +110,7 @@ class Scenery:
         self._stirred[:] = self._intruded[:] = False
 
 
-def _out_of_range(patch: np.ndarray, surroundings: np.ndarray, inner: Window, contrast: float) -> np.ndarray:
+def _out_of_range(patch: np.ndarray, surroundings: np.ndarray, inner: Crop, contrast: float) -> np.ndarray:
     reach = np.ones((2 * SWAY + 1, 2 * SWAY + 1), np.uint8)
     darkest, brightest = cv2.erode(surroundings, reach)[inner], cv2.dilate(surroundings, reach)[inner]
     return differs(patch, np.clip(patch, darkest, brightest), contrast)

@@ -13,7 +13,7 @@ from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters import breakpoints
 from vidstate.video.activities.segmenters.default.phases import WINDOW, chain_of, learn_phases, strengths, usual_total
 from vidstate.video.activities.segmenters.default.presence import decode_presence
-from vidstate.video.activities.segmenters.default.time_scales import learn_pace, learn_waits
+from vidstate.video.activities.segmenters.default.time_scales import learn_time_scales, learn_waits
 from vidstate.video.activities.segmenters.departures import quiet_colours
 from vidstate.video.activities.segmenters.segmenter import Segmenter, active_windows, timeline_of
 from vidstate.video.activities.segmenters.timeline import row_step
@@ -48,7 +48,7 @@ def learn_segmenter(
     if method == "mohmm" and not paper:
         model = model or mohmm()
     segmenter = _learn_levels(recordings, method, features, paper, model, time_scale, seed)
-    return _with_corners(segmenter, recordings, seed) if paper or method in ("dce", "fbr") else segmenter
+    return _with_breakpoints(segmenter, recordings, seed) if paper or method in ("dce", "fbr") else segmenter
 
 
 def check_options(*, method: str, features: str, paper: bool, model: Model | None, time_scale: float | None) -> None:
@@ -75,9 +75,9 @@ def _learn_levels(
 ) -> Segmenter:
     columns, quiet = recordings[0].columns, quiet_colours(recordings) if features == "colour" else None
     timelines = [timeline_of(counts, quiet) for counts in recordings]
-    pace = learn_pace(timelines, time_scale)
-    presences = [decode_presence(timeline, pace) for timeline in timelines]
-    waits = learn_waits(timelines, presences, pace)
+    scales = learn_time_scales(timelines, time_scale)
+    presences = [decode_presence(timeline, scales) for timeline in timelines]
+    waits = learn_waits(timelines, presences, scales)
     window = max(WINDOW, float(np.median([row_step(counts) for counts in recordings])))
     means = [
         timeline.means(edges)
@@ -90,14 +90,14 @@ def _learn_levels(
     if not stretches:
         phases, model = chain_of(np.ones((1, len(columns)))), None
     elif model is None:
-        phases = learn_phases(stretches, pace.least_visit)
+        phases = learn_phases(stretches, scales.least_visit)
     else:
         model, orders = learn_variant(model, stretches, seed)
         phases = chain_of(state_rates(model, stretches))
-    return Segmenter(method, paper, columns, quiet, *pace, waits, window, unit, phases, model, orders)
+    return Segmenter(method, paper, columns, quiet, *scales, waits, window, unit, phases, model, orders)
 
 
-def _with_corners(segmenter: Segmenter, recordings: Sequence[Counts], seed: int) -> Segmenter:
+def _with_breakpoints(segmenter: Segmenter, recordings: Sequence[Counts], seed: int) -> Segmenter:
     polylines = [segmenter.polyline(counts) for counts in recordings]
     if not segmenter.paper:
         return dataclasses.replace(

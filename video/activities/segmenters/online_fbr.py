@@ -8,10 +8,10 @@ from vidstate.video.activities.segmenters.breakpoints import VERTICES_PER_SCALE,
 from vidstate.video.activities.segmenters.default.online import Message
 from vidstate.video.activities.segmenters.fbr import Vertex
 from vidstate.video.activities.segmenters.segmenter import Segmenter
-from vidstate.video.activities.segmenters.spans import Span, Windows
+from vidstate.video.activities.segmenters.spans import Interval, Windows
 
 
-class LiveCorners:
+class OnlineFBR:
     """Takes spans of counts, and gives a message for each breakpoint. FBR knows no states."""
 
     def __init__(self, segmenter: Segmenter, thresholds: Thresholds) -> None:
@@ -21,14 +21,14 @@ class LiveCorners:
         self._point = np.zeros(len(segmenter.columns) + (not segmenter.paper))
         self._started = False
 
-    def update(self, span: Span) -> Iterator[Message]:
+    def update(self, span: Interval) -> Iterator[Message]:
         if not self._started:
             self._started = True
             yield {"type": "start", "time": span.start}
         for vertex in self._vertices(span):
             yield from ({"type": "breakpoint", "time": time} for time in self._fbr.update(vertex))
 
-    def _vertices(self, span: Span) -> Iterator[Vertex]:
+    def _vertices(self, span: Interval) -> Iterator[Vertex]:
         if not self._segmenter.paper:
             for window in self._windows.update(span):
                 self._point += strides(window.values, self._segmenter.unit)

@@ -14,7 +14,7 @@ from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters import breakpoints
 from vidstate.video.activities.segmenters.default.phases import (
     SWITCH_COST,
-    Decoded,
+    PhasePath,
     decode_phases,
     rates_of,
     strengths,
@@ -22,7 +22,7 @@ from vidstate.video.activities.segmenters.default.phases import (
 )
 from vidstate.video.activities.segmenters.default.presence import (
     IDLE,
-    Pace,
+    TimeScales,
     bursts_in,
     decode_presence,
     spells_of,
@@ -60,15 +60,15 @@ class Segmenter:
     thresholds: tuple[float, float, float] | None = None  # for DCE and FBR: see `breakpoints.Thresholds`
 
     @property
-    def pace(self) -> Pace:
-        return Pace(self.time_scale, self.least_rest, self.bridge)
+    def scales(self) -> TimeScales:
+        return TimeScales(self.time_scale, self.least_rest, self.bridge)
 
     def cut(self, counts: Counts) -> Cut:
         counts = reordered(counts, self.columns, "the scene")
         timeline = timeline_of(counts, self.quiet)
         runs = self._two_levels(timeline)
         if self.paper or self.method in ("dce", "fbr"):
-            runs = recut(runs, self._corners(self.polyline(counts)))
+            runs = recut(runs, self._breakpoints(self.polyline(counts)))
         bursts = bursts_in(stretches_of(runs, IDLE), spells_of(timeline, self.bridge))
         return Cut(as_table(runs, active=runs.state != IDLE), bursts)
 
@@ -78,7 +78,7 @@ class Segmenter:
         return breakpoints.working_polyline(timeline_of(counts, self.quiet), self.time_scale, self.unit)
 
     def _two_levels(self, timeline: Timeline) -> Runs:
-        presence = decode_presence(timeline, self.pace)
+        presence = decode_presence(timeline, self.scales)
         edges = active_windows(presence, self.window)
         decoded = zip(self._decode([strengths(timeline.means(each), self.unit) for each in edges]), edges, strict=True)
         pieces = []
@@ -92,7 +92,7 @@ class Segmenter:
         starts, ends, states, confidences = np.concatenate(pieces, axis=1)
         return Runs(starts, ends, states.astype(int), confidences)
 
-    def _decode(self, stretches: list[np.ndarray]) -> list[Decoded]:
+    def _decode(self, stretches: list[np.ndarray]) -> list[PhasePath]:
         if not stretches:
             return []
         rates = rates_of(self.phases)
@@ -102,7 +102,7 @@ class Segmenter:
             decoded = decode_variant(self.model, stretches)
         return [with_setting_up_joined(each, rates) for each in decoded]
 
-    def _corners(self, polyline: breakpoints.Polyline) -> np.ndarray:
+    def _breakpoints(self, polyline: breakpoints.Polyline) -> np.ndarray:
         if self.paper and self.model is not None:
             return breakpoints.mohmm_breakpoints(polyline, self.model)
         assert self.thresholds is not None

@@ -13,7 +13,7 @@ RECENT_STEPS = 15  # those from which a stream's usual step is judged
 MOST_WINDOWS = 100  # from one span: a longer hole is jumped, not walked through
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     start: float
     end: float
     values: np.ndarray
@@ -21,19 +21,19 @@ class Span(NamedTuple):
     known: bool
 
 
-def span_of(start: float, end: float, values: np.ndarray) -> Span:
+def span_of(start: float, end: float, values: np.ndarray) -> Interval:
     largest = float(np.fmax.reduce(values))
-    return Span(start, end, values, largest > 0, largest >= 0)
+    return Interval(start, end, values, largest > 0, largest >= 0)
 
 
-class Spans:
+class Intervals:
     """Rows as spans of time. A row's span is known when the next row comes; holes are filled as in `Timeline`."""
 
     def __init__(self) -> None:
         self._last: tuple[float, np.ndarray] | None = None
         self._steps: deque[float] = deque(maxlen=RECENT_STEPS)
 
-    def update(self, time: float, values: np.ndarray) -> list[Span]:
+    def update(self, time: float, values: np.ndarray) -> list[Interval]:
         last, self._last = self._last, (time, values)
         if last is None:
             return []
@@ -52,9 +52,9 @@ class Windows:
     def __init__(self, length: float) -> None:
         self._length = length
         self._start: float | None = None
-        self._spans: list[Span] = []
+        self._spans: list[Interval] = []
 
-    def update(self, span: Span) -> Iterator[Span]:
+    def update(self, span: Interval) -> Iterator[Interval]:
         start = span.start if self._start is None else self._start
         self._spans.append(span)
         for _ in range(min(int((span.end - start) / self._length), MOST_WINDOWS)):
@@ -63,11 +63,11 @@ class Windows:
             self._spans = [span]
         self._start = start + (span.end - start) // self._length * self._length
 
-    def unfinished(self) -> Span:
+    def unfinished(self) -> Interval:
         """The window that has begun."""
         return self._mean(self._start or 0.0, self._spans[-1].end)
 
-    def _mean(self, start: float, end: float) -> Span:
+    def _mean(self, start: float, end: float) -> Interval:
         values = np.array([span.values for span in self._spans])
         lengths = np.array([max(min(span.end, end) - max(span.start, start), 0) for span in self._spans])
         with np.errstate(invalid="ignore"):

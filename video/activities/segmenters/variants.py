@@ -10,7 +10,7 @@ from vidstate.inference.sweep import sweep
 from vidstate.models.emissions.discrete import Bernoulli
 from vidstate.models.papers.activity_chains import voting_rates
 from vidstate.models.structures.base import Model
-from vidstate.video.activities.segmenters.default.phases import RATE_FLOOR, Decoded, decode_phases
+from vidstate.video.activities.segmenters.default.phases import RATE_FLOOR, PhasePath, decode_phases
 
 LEVELS = 3  # a usual window's strength, as a whole number; rounding keeps a Gaussian from narrowing onto a point
 MOST_ORDER = 12
@@ -32,7 +32,7 @@ def learn_variant(model: Model, stretches: list[np.ndarray], seed: int) -> tuple
     return result.best.model, tuple((each.order, float(each.bic)) for each in result.fits)
 
 
-def decode_variant(model: Model, stretches: list[np.ndarray]) -> list[Decoded]:
+def decode_variant(model: Model, stretches: list[np.ndarray]) -> list[PhasePath]:
     """Each stretch's path and posterior. The windows vote, so that no model's phases are shorter than the least."""
     votes = [VOTE * np.nan_to_num(belief) for belief in posterior(model, _observations(model, stretches))]
     return decode_phases(voting_rates(votes[0].shape[1]), SWITCH_COST, votes)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vidstate.video.objects.layers.links import between
-from vidstate.video.objects.layers.refinement import settle
-from vidstate.video.objects.layers.stacks import Evidence, Stack
+from vidstate.video.objects.layers.refinement import refine
+from vidstate.video.objects.layers.stacks import Stack, StackEvidence
 
 LABEL_COST = 75.0  # what a split must gain
 LEAST_RESOLVED = 0.4  # and its share of the contradiction that prompts it: tracking errors cannot be resolved
@@ -12,16 +12,16 @@ CONFLICTS_TRIED = 2  # pairs of layers, for each split
 MOST_SPLITS = 4
 
 
-def stack_groups(evidence: Evidence, most_splits: int = MOST_SPLITS) -> Stack:
+def stack_groups(evidence: StackEvidence, most_splits: int = MOST_SPLITS) -> Stack:
     """Order the motion groups, and then add one layer at a time while it pays for itself."""
     groups = _back_to_front(evidence)
     stack = evidence.solve(groups, (False,) * len(groups))
     while sum(stack.is_split) < most_splits and (split := _best_split(evidence, stack)):
         stack = split
-    return settle(evidence, stack) if any(stack.is_split) else stack
+    return refine(evidence, stack) if any(stack.is_split) else stack
 
 
-def _back_to_front(evidence: Evidence) -> tuple[int, ...]:
+def _back_to_front(evidence: StackEvidence) -> tuple[int, ...]:
     """Each place goes to the group that least hides those that are left; if several do not, to the largest."""
     group, count = evidence.group, evidence.costs.shape[1]
     hidden = between(group, evidence.hidden, count)
@@ -32,7 +32,7 @@ def _back_to_front(evidence: Evidence) -> tuple[int, ...]:
     return tuple(order)
 
 
-def _best_split(evidence: Evidence, stack: Stack) -> Stack | None:
+def _best_split(evidence: StackEvidence, stack: Stack) -> Stack | None:
     """Where a layer hides one said to be in front of it, put a copy of the larger on the other's far side."""
     labels, count = stack.solution.labels, len(stack.groups)
     against = np.tril(between(labels, evidence.hidden, count), -1)
@@ -48,6 +48,6 @@ def _best_split(evidence: Evidence, stack: Stack) -> Stack | None:
     return None
 
 
-def _with_copy(evidence: Evidence, stack: Stack, layer: int, place: int) -> Stack:
+def _with_copy(evidence: StackEvidence, stack: Stack, layer: int, place: int) -> Stack:
     groups = (*stack.groups[:place], stack.groups[layer], *stack.groups[place:])
     return evidence.solve(groups, (*stack.is_split[:place], True, *stack.is_split[place:]))

@@ -24,12 +24,12 @@ from vidstate.video.objects.layers.movement import Movement, measure
 from vidstate.video.objects.layers.occlusion import occlusion_links
 from vidstate.video.objects.layers.paper_energy import all_pairs, most_alike
 from vidstate.video.objects.layers.similarity import similarity_links
-from vidstate.video.objects.layers.stacks import Evidence, Stack
+from vidstate.video.objects.layers.stacks import Stack, StackEvidence
 from vidstate.video.objects.tracks.point_tracks import Tracks
 from vidstate.video.objects.tracks.track_files import is_track_file, read_tracks
 from vidstate.video.objects.tracks.tracking import track
 
-Method = Literal["mrf", "spectral"]
+LayerMethod = Literal["mrf", "spectral"]
 
 MOST_LAYERS = 32
 ALL_PAIRS_SAMPLE = 800  # tracks, for the methods that compare every pair
@@ -73,7 +73,7 @@ def layers(
     source: str | os.PathLike[str] | Tracks,
     *,
     count: int | None = None,
-    method: Method = "mrf",
+    method: LayerMethod = "mrf",
     paper: bool = False,
     occlusion: bool = True,
     fps: float | None = None,
@@ -110,8 +110,8 @@ def layers(
 def _check_options(count: int | None, method: str, paper: bool) -> None:
     if count is not None and not (isinstance(count, int | np.integer) and 1 <= count <= MOST_LAYERS):
         raise ValueError(f"the count must be a whole number from 1 to the limit of {MOST_LAYERS}, not {count}")
-    if method not in get_args(Method):
-        raise ValueError(f"the method must be one of {', '.join(get_args(Method))}, not {method!r}")
+    if method not in get_args(LayerMethod):
+        raise ValueError(f"the method must be one of {', '.join(get_args(LayerMethod))}, not {method!r}")
     if paper and method != "mrf":
         raise ValueError("the published energy is an MRF, so paper cannot go with the spectral method")
 
@@ -129,7 +129,7 @@ def best_stack(movement: Movement, hidden: Links, count: int | None, random: np.
     groups = MotionGroups(movement, alike, random)
 
     def stacked(n_groups: int | None, **options: int) -> Stack:
-        return stack_groups(Evidence(movement.tracks, groups.costs(n_groups), alike, hidden), **options)
+        return stack_groups(StackEvidence(movement.tracks, groups.costs(n_groups), alike, hidden), **options)
 
     if count is None:
         return stacked(None)

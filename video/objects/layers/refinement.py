@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from vidstate.inference.mrf.graph import components
-from vidstate.video.objects.layers.stacks import Evidence, Stack
+from vidstate.video.objects.layers.stacks import Stack, StackEvidence
 
 LEAST_SUPPORT = 0.15  # of the best patch's evidence; a patch with less comes of a swinging limb or a tracking error
 COLOUR_DOUBT = 0.5  # log odds: a colour that favours a layer by less says nothing
@@ -15,7 +15,7 @@ COLOUR_SAY = 2.0  # the most that a track's colour may cost
 LEAST_DENSITY = 1e-6  # so that a colour which a layer lacks has a logarithm
 
 
-def settle(evidence: Evidence, stack: Stack) -> Stack:
+def refine(evidence: StackEvidence, stack: Stack) -> Stack:
     """Keep split-off layers to the patches with real evidence, and let colour carry them over the rest of a thing.
 
     Occlusion marks only the part of a thing that something else crossed.
@@ -34,7 +34,7 @@ def settle(evidence: Evidence, stack: Stack) -> Stack:
     return stack
 
 
-def _leaning(evidence: Evidence, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+def _leaning(evidence: StackEvidence, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """The log odds that each track's colour gives for a layer. They favour it only in patches that touch it."""
     colour = evidence.tracks.colour
     if colour is None:
@@ -46,7 +46,7 @@ def _leaning(evidence: Evidence, inside: np.ndarray, outside: np.ndarray) -> np.
     return np.where(is_modest[part], leaning, np.minimum(leaning, 0))
 
 
-def _specks(evidence: Evidence, labels: np.ndarray, layer: int) -> np.ndarray:
+def _specks(evidence: StackEvidence, labels: np.ndarray, layer: int) -> np.ndarray:
     """The connected patches of a layer that hold hardly any of the occlusions that it explains."""
     inside, (behind, before) = labels == layer, evidence.hidden.edges.T
     part, explained = _parts(inside, evidence.neighbours), evidence.hidden.weights * (labels[behind] < labels[before])

@@ -19,7 +19,7 @@ SLACK = 0.25  # and the share of their speed by which they may
 UNKNOWN = 0.6  # the similarity of neighbours that share no move: they attract a little
 
 
-class Comparison(NamedTuple):
+class PairMeans(NamedTuple):
     """Means over the steps that two tracks share."""
 
     steps: np.ndarray
@@ -42,10 +42,10 @@ def neighbours(movement: Movement) -> np.ndarray:
     return np.column_stack(np.divmod(np.unique((first * len(tracks) + second)[first != second]), len(tracks)))
 
 
-def compare(movement: Movement, velocity: np.ndarray, edges: np.ndarray) -> Comparison:
+def compare(movement: Movement, velocity: np.ndarray, edges: np.ndarray) -> PairMeans:
     tracks = movement.tracks
     totals = _shared_totals(tracks.starts, tracks.step, movement.xy, velocity, np.ascontiguousarray(edges))
-    return Comparison(totals[:, 0], *(totals[:, 1:].T / np.maximum(totals[:, 0], 1)))
+    return PairMeans(totals[:, 0], *(totals[:, 1:].T / np.maximum(totals[:, 0], 1)))
 
 
 @numba.njit(cache=True)

@@ -28,7 +28,7 @@ class Stack:
     solution: Solution
 
 
-class Evidence:
+class StackEvidence:
     """The terms of the energy that all stacks share."""
 
     def __init__(self, tracks: Tracks, costs: np.ndarray, alike: Links, hidden: Links) -> None:

@@ -18,7 +18,7 @@ from vidstate.video.objects.regions.pipeline import stated_frames
 from vidstate.video.objects.regions.windows import windows
 from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
 
-Method = Literal["mrf", "regions"]
+MaskMethod = Literal["mrf", "regions"]
 
 
 def propagate(
@@ -27,7 +27,7 @@ def propagate(
     *,
     frame: int = 0,
     corrections: Mapping[int, Any] | None = None,
-    method: Method = "mrf",
+    method: MaskMethod = "mrf",
     paper: bool = False,
     fps: float | None = None,
     progress: Callable[[float], None] | None = None,
@@ -38,8 +38,8 @@ def propagate(
     `method="regions"` takes the regions that lie mostly inside the mask, and `paper` does so on the published
     hierarchy. `progress` is told the share done.
     """
-    if method not in get_args(Method):
-        raise ValueError(f"the method must be one of {', '.join(get_args(Method))}, not {method!r}")
+    if method not in get_args(MaskMethod):
+        raise ValueError(f"the method must be one of {', '.join(get_args(MaskMethod))}, not {method!r}")
     clip = open_video(video, fps)
     given = read_given(mask, frame, corrections or {}, clip.size)
     images, masks = _spools(clip)

@@ -9,7 +9,7 @@ from vidstate.video.objects.masks.appearance import Appearance, centre, describe
 from vidstate.video.objects.masks.backdrop import Backdrop
 from vidstate.video.objects.masks.pixel_mrf import decide
 from vidstate.video.objects.regions.warping import camera_flow, round_trip_error, speed, warp
-from vidstate.video.objects.tracks.flow import SMALLEST_SIDE, Step
+from vidstate.video.objects.tracks.flow import SMALLEST_SIDE, FramePair
 
 BAND = 20  # pixels from where an object is expected, within which it is looked for
 CLEAR = 5  # pixels from there, beyond which the flow is the background's
@@ -39,7 +39,7 @@ WEIGHTS = {
     "inside": 0.25,
 }
 
-Evidence = dict[str, np.ndarray]
+MaskEvidence = dict[str, np.ndarray]
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Presence:
         return float(np.clip(np.log((self.area + 1) / (carried.sum() + 1)), 0, 1))
 
 
-class Carrier:
+class Propagator:
     """`belief` is (height, width, labels): the latest frame's probabilities, label 0 being the background."""
 
     def __init__(self, image: np.ndarray, belief: np.ndarray) -> None:
@@ -73,7 +73,7 @@ class Carrier:
         self._backdrop = Backdrop(looks[..., :3], labels > 0)
         self._presences = [Presence(labels == label, float(np.sum(labels == label))) for label in range(1, count)]
 
-    def advance(self, step: Step, votes: Evidence) -> np.ndarray:
+    def advance(self, step: FramePair, votes: MaskEvidence) -> np.ndarray:
         """The next frame's belief. `votes` are further evidence, each (height, width, labels)."""
         step = _sharpened(step, _box(distance_to(warp(self.belief[..., 0], step.backward) < 0.5) < BAND))
         carried = np.dstack([warp(plane, step.backward) for plane in np.moveaxis(self.belief, 2, 0)])
@@ -90,7 +90,7 @@ class Carrier:
         self._backdrop.update(looks[..., :3], labels > 0)
         return self.belief
 
-    def _scores(self, step: Step, looks: np.ndarray, carried: np.ndarray, votes: Evidence) -> np.ndarray:
+    def _scores(self, step: FramePair, looks: np.ndarray, carried: np.ndarray, votes: MaskEvidence) -> np.ndarray:
         """Each label's log-odds against the background. `carried` holds the last labels, moved by the flow."""
         distances = [distance_to(one.expect(carried == label)) for label, one in enumerate(self._presences, 1)]
         nearest = np.min(distances, axis=0)
@@ -122,7 +122,7 @@ class Carrier:
         return scores
 
 
-def _sharpened(step: Step, box: tuple[slice, slice]) -> Step:
+def _sharpened(step: FramePair, box: tuple[slice, slice]) -> FramePair:
     """The step with its backward flow found again within a box, at the full resolution that thin parts need."""
     if min(step.after[box].shape[:2]) < SMALLEST_SIDE:
         return step

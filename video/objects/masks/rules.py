@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from vidstate.video.objects.masks.given import object_ids
-from vidstate.video.objects.masks.propagator import Carrier
+from vidstate.video.objects.masks.propagator import Propagator
 from vidstate.video.objects.masks.votes import Votes
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.stitching import stitch
 from vidstate.video.objects.regions.windows import Window
 
@@ -19,24 +19,24 @@ RULE_REGIONS = 100  # the paper's rule takes the level with about this many regi
 
 
 def by_regions(shot: Iterable[Window], mask: np.ndarray, paper: bool) -> Iterator[np.ndarray]:
-    found = stitch(shot, Recipe(constraint=paper, paper=paper))
+    found = stitch(shot, RegionRecipe(constraint=paper, paper=paper))
     chosen = found.select(mask, found.level_with(RULE_REGIONS))
     for frame in range(1, len(found.labels)):
         yield chosen[found.at(frame, mask.shape)]
 
 
 def by_mrf(shot: Iterable[Window], mask: np.ndarray) -> Iterator[np.ndarray]:
-    ids, carrier = [0, *object_ids(mask)], None
+    ids, propagator = [0, *object_ids(mask)], None
     for window in shot:
         if not mask.any():
             yield from repeat(mask, window.settled - 1)
             continue
-        if carrier is None:
-            carrier = Carrier(window.images[0], _shrunk(mask, ids, window.shape[1:]))
-        votes = Votes.gather(window, carrier.belief)
+        if propagator is None:
+            propagator = Propagator(window.images[0], _shrunk(mask, ids, window.shape[1:]))
+        votes = Votes.gather(window, propagator.belief)
         for frame, step in enumerate(window.steps[: window.settled - 1], 1):
-            votes.record(frame, carrier.advance(step, votes.scores(frame)))
-            yield _enlarged(carrier.belief, ids, mask.shape)
+            votes.record(frame, propagator.advance(step, votes.scores(frame)))
+            yield _enlarged(propagator.belief, ids, mask.shape)
 
 
 def _shrunk(mask: np.ndarray, ids: list[int], shape: tuple[int, ...]) -> np.ndarray:

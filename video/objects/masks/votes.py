@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vidstate.video.objects.regions.merging import FREE
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.voxel_graph import finest_regions
 from vidstate.video.objects.regions.windows import Window
 
@@ -31,7 +31,7 @@ class Votes:
     @classmethod
     def gather(cls, window: Window, first: np.ndarray) -> "Votes":
         """Find a window's regions and layers. `first` is its first frame's probabilities of labels."""
-        tracks, recipe = window.tracks, Recipe()
+        tracks, recipe = window.tracks, RegionRecipe()
         chances = tracks.lengths * LAYERED_POINTS * len(window.images) / max(np.sum(tracks.lengths**2), 1)
         sampled, layer = np.random.default_rng(0).random(len(tracks)) < chances, np.full(len(tracks), FREE)
         layer[sampled] = recipe.track_layers(tracks.select(sampled))

@@ -6,7 +6,7 @@ from itertools import islice
 
 from vidstate.video.media.frames import Video, fit_size, open_video
 from vidstate.video.media.spool import check_room
-from vidstate.video.objects.regions.recipe import Grouping, Recipe
+from vidstate.video.objects.regions.recipe import Grouping, RegionRecipe
 from vidstate.video.objects.regions.result import Regions
 from vidstate.video.objects.regions.stitching import stitch
 from vidstate.video.objects.regions.windows import Window, windows
@@ -34,7 +34,7 @@ def regions(
     """
     if frames is not None and frames < 1:
         raise ValueError(f"frames must be 1 or more, not {frames}")
-    recipe = Recipe(tracks, paper if constraint is None else constraint, paper, grouping)
+    recipe = RegionRecipe(tracks, paper if constraint is None else constraint, paper, grouping)
     clip = open_video(video, fps)
     size, expected = fit_size(clip.size, WORKING_PIXELS), stated_frames(clip, frames)
     check_room(expected, size[0] * size[1] * LABEL_BYTES, "take fewer with --frames")

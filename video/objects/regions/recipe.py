@@ -15,7 +15,7 @@ CONFIDENT = 0.9  # the probability from which a track's layer counts
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RegionRecipe:
     tracks: bool = True  # edges of zero weight along tracks
     constraint: bool = False  # no merge between layers
     paper: bool = False

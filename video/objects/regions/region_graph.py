@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from scipy import ndimage, sparse
 
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.voxel_graph import lab
 from vidstate.video.objects.regions.warping import camera_flow, speed, warp
 from vidstate.video.objects.regions.windows import Window
@@ -54,7 +54,7 @@ class RegionGraph(NamedTuple):
         return RegionGraph(members @ self.size, colour, motion, drift, _distinct(*region[self.pairs]))
 
 
-def region_graph(window: Window, labels: np.ndarray, recipe: Recipe) -> RegionGraph:
+def region_graph(window: Window, labels: np.ndarray, recipe: RegionRecipe) -> RegionGraph:
     """The graph of `labels`, which are (frames, height, width) and numbered from 0."""
     count, periods = labels.max() + 1, -(-len(labels) // MOTION_FRAMES)
     colour = np.zeros((count, 1, LIGHTNESS_BINS, CHROMA_BINS, CHROMA_BINS), np.float32)

@@ -7,14 +7,14 @@ import numpy as np
 from vidstate.video.media.spool import Spool
 from vidstate.video.objects.regions.hierarchy import LEVELS, coarser_levels
 from vidstate.video.objects.regions.merging import FREE
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.region_graph import region_graph
 from vidstate.video.objects.regions.result import Regions
 from vidstate.video.objects.regions.voxel_graph import NO_NAMES, finest_regions
 from vidstate.video.objects.regions.windows import Window
 
 
-def stitch(windows: Iterable[Window], recipe: Recipe) -> Regions:
+def stitch(windows: Iterable[Window], recipe: RegionRecipe) -> Regions:
     """Segment each window in turn. Only the table of levels grows in memory."""
     spool, tables, cuts = None, [], []
     handed_on, table = NO_NAMES, np.zeros((LEVELS + 1, 0), np.int32)
@@ -35,7 +35,7 @@ def stitch(windows: Iterable[Window], recipe: Recipe) -> Regions:
 
 
 def _segment(
-    window: Window, recipe: Recipe, handed_on: np.ndarray, earlier: np.ndarray
+    window: Window, recipe: RegionRecipe, handed_on: np.ndarray, earlier: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The window's finest regions, and the table of what holds each at every level.
 

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from vidstate.video.objects.regions.merging import FREE, Edges, Forest, Partition
-from vidstate.video.objects.regions.recipe import Recipe
+from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.windows import Window
 
 SMOOTHING = 0.5  # pixels of blur, against noise
@@ -29,7 +29,7 @@ def lab(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_RGB2Lab)
 
 
-def finest_regions(window: Window, recipe: Recipe, names: np.ndarray = NO_NAMES) -> Partition:
+def finest_regions(window: Window, recipe: RegionRecipe, names: np.ndarray = NO_NAMES) -> Partition:
     """`names` are those that the pixels of the first frame inherit from an earlier window."""
     forest = Forest(math.prod(window.shape), layer=_voxel_layers(window, recipe) if recipe.constraint else FREE)
     if recipe.tracks:
@@ -39,7 +39,7 @@ def finest_regions(window: Window, recipe: Recipe, names: np.ndarray = NO_NAMES)
     return forest.partition()
 
 
-def _voxel_layers(window: Window, recipe: Recipe) -> np.ndarray:
+def _voxel_layers(window: Window, recipe: RegionRecipe) -> np.ndarray:
     layer = np.full(math.prod(window.shape), FREE, np.int16)
     layer[window.track_voxels] = recipe.track_layers(window.tracks)[window.tracks.track]
     return layer

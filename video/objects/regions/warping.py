@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from vidstate.video.objects.tracks.flow import Step
+from vidstate.video.objects.tracks.flow import FramePair
 
 CAMERA_SPACING = 8  # pixels between the samples of flow that a homography is fitted to
 CAMERA_TOLERANCE = 1.0  # pixels
@@ -28,7 +28,7 @@ def speed(flow: np.ndarray) -> np.ndarray:
     return np.sqrt(flow[..., 0] ** 2 + flow[..., 1] ** 2)
 
 
-def round_trip_error(step: Step) -> np.ndarray:
+def round_trip_error(step: FramePair) -> np.ndarray:
     """How far each pixel of the later frame ends from itself, going back and then forward."""
     return speed(step.backward + warp(step.forward, step.backward))
 

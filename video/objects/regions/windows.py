@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from vidstate.video.objects.regions.warping import round_trip_error, warp
-from vidstate.video.objects.tracks.flow import Step, flow_steps
+from vidstate.video.objects.tracks.flow import FramePair, flow_steps
 from vidstate.video.objects.tracks.point_tracks import Tracks
 from vidstate.video.objects.tracks.tracking import follow
 
@@ -26,7 +26,7 @@ CUT_SHARES = 0.1, 0.8
 class Window:
     start: int  # the number of its first frame
     images: list[np.ndarray]
-    steps: list[Step]  # between them
+    steps: list[FramePair]  # between them
     continues: bool  # whether its first frame is the last one that the window before settled
     settled: int  # how many of its frames, from the first, the next window does not redo
 
@@ -56,7 +56,7 @@ def windows(images: Iterable[np.ndarray]) -> Iterator[Window]:
     """The windows of one or more RGB images. The first window of each shot does not continue."""
     images = iter(images)
     held, start, continues = [next(images)], 0, False
-    steps: list[Step] = []
+    steps: list[FramePair] = []
     for step in flow_steps(chain(held[:1], images)):
         if is_cut(step):
             yield Window(start, held, steps, continues, len(held))
@@ -71,7 +71,7 @@ def windows(images: Iterable[np.ndarray]) -> Iterator[Window]:
     yield Window(start, held, steps, continues, len(held))
 
 
-def is_cut(step: Step) -> bool:
+def is_cut(step: FramePair) -> bool:
     """Whether the flow fails to explain the later frame, even allowing for a change of exposure."""
     expected = warp(step.before, step.backward)
     gain = (step.after.mean() + 1) / (expected.mean() + 1)

@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from vidstate.video.media.frames import Size, Video, fit_size, open_video
-from vidstate.video.objects.tracks.flow import Step, flow_steps
+from vidstate.video.objects.tracks.flow import FramePair, flow_steps
 from vidstate.video.objects.tracks.matching import match
 from vidstate.video.objects.tracks.point_tracks import Tracks
 
@@ -66,7 +66,7 @@ def _check_memory(clip: Video, size: Size) -> None:
         )
 
 
-def follow(steps: Iterable[Step]) -> Tracks:
+def follow(steps: Iterable[FramePair]) -> Tracks:
     """Tracks in the pixels of `steps`. Only one step is held at a time."""
     living = Living(np.zeros(0, np.int64), np.zeros((0, 2)), np.zeros((0, 2)))
     names, positions, colours, born = [living.names], [living.xy], [np.zeros((0, 3), np.float32)], 0
@@ -77,7 +77,7 @@ def follow(steps: Iterable[Step]) -> Tracks:
         living, born = Living(*map(np.concatenate, zip(living, new, strict=True))), born + len(seeds)
         colours.append(cv2.cvtColor(before / 255, cv2.COLOR_RGB2Lab)[seeds[:, 1], seeds[:, 0]])
         names[-1], positions[-1] = living.names, living.xy
-        living = _advance(living, Step(before, after, step.forward, step.backward))
+        living = _advance(living, FramePair(before, after, step.forward, step.backward))
         names.append(living.names)
         positions.append(living.xy)
     return _assemble(names, positions, np.concatenate(colours))
@@ -110,7 +110,7 @@ def _seeds(image: np.ndarray, occupied: np.ndarray) -> np.ndarray:
     return np.argwhere(((steepness > LEAST_GRADIENT**2) & is_free)[grid])[:, ::-1] * spacing + spacing // 2
 
 
-def _advance(living: Living, step: Step) -> Living:
+def _advance(living: Living, step: FramePair) -> Living:
     """Move the tracks on by a frame, and end those that leave, are covered, or change surface."""
     height, width = step.before.shape[:2]
     columns, rows = np.round(living.xy).astype(int).T

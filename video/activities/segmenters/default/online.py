@@ -20,7 +20,7 @@ from vidstate.video.activities.segmenters.default.phases import (
 )
 from vidstate.video.activities.segmenters.default.presence import ACTIVE, IDLE
 from vidstate.video.activities.segmenters.segmenter import Segmenter
-from vidstate.video.activities.segmenters.spans import Span, Windows
+from vidstate.video.activities.segmenters.spans import Interval, Windows
 from vidstate.video.activities.segmenters.timeline import run_starts
 
 WAIT_NATS = 40.0  # the evidence of one whole wait; so much that the size of a step hardly matters to the filter
@@ -33,16 +33,16 @@ RECENT_WINDOWS = 60  # how far back a change of phase can be dated
 Message = dict[str, Any]
 
 
-class _Step(NamedTuple):
+class _Tick(NamedTuple):
     occupied: bool
-    spans: list[Span]
+    spans: list[Interval]
 
     @property
     def start(self) -> float:
         return self.spans[0].start
 
 
-class LiveLevels:
+class OnlineLevels:
     """Takes spans of counts, and gives a message for each breakpoint and burst once it is sure of it."""
 
     def __init__(self, segmenter: Segmenter) -> None:
@@ -50,23 +50,23 @@ class LiveLevels:
         # A phase that has begun is not over, and will have to pay for its end too.
         whole = phase_chain(rates_of(segmenter.phases), 2 * SWITCH_COST, LEAST_WINDOWS)
         self._phase_chain = dataclasses.replace(whole, whole_visits=False)
-        self._steps = _Steps(segmenter.bridge, min(segmenter.waits) / STEPS_PER_WAIT)
-        self._undecided: list[_Step] = []
+        self._steps = _Ticks(segmenter.bridge, min(segmenter.waits) / STEPS_PER_WAIT)
+        self._undecided: list[_Tick] = []
         self._started = False
         self._since = 0.0
         self._enter(IDLE)
 
-    def update(self, span: Span) -> Iterator[Message]:
+    def update(self, span: Interval) -> Iterator[Message]:
         for step in self._steps.update(span):
             yield from self._step(step)
 
     def _enter(self, state: int) -> None:
         self._state = state
-        self._phases = _LivePhases(self._segmenter, self._phase_chain) if state == ACTIVE else None
+        self._phases = _OnlinePhases(self._segmenter, self._phase_chain) if state == ACTIVE else None
         self._filter = OnlineFilter(presence_chain(WAIT_NATS))
         self._filter.update(2 * WAIT_NATS * np.eye(2)[state])
 
-    def _step(self, step: _Step) -> Iterator[Message]:
+    def _step(self, step: _Tick) -> Iterator[Message]:
         agrees = step.occupied == self._state
         is_sure = agrees and not self._undecided  # then the filter is already as sure as it can be
         self._undecided.append(step)
@@ -76,7 +76,7 @@ class LiveLevels:
         elif agrees and doubt < np.exp(-WAIT_NATS):
             yield from self._settle()
 
-    def _evidence(self, step: _Step) -> np.ndarray:
+    def _evidence(self, step: _Tick) -> np.ndarray:
         """A visit that has hardly begun is often one of a series, so its end is doubted for a whole least rest."""
         start_wait, end_wait = self._segmenter.waits
         rest = self._segmenter.least_rest
@@ -102,7 +102,7 @@ class LiveLevels:
             yield self._message("start", 0.0, IDLE)
         yield from self._follow(steps)
 
-    def _follow(self, steps: list[_Step]) -> Iterator[Message]:
+    def _follow(self, steps: list[_Tick]) -> Iterator[Message]:
         if self._phases:
             for span in (span for step in steps for span in step.spans):
                 yield from (self._message(kind, time, phase + 1) for kind, time, phase in self._phases.update(span))
@@ -113,17 +113,17 @@ class LiveLevels:
         return {"type": kind, "time": time, "active": self._state, "state": state}
 
 
-class _Steps:
+class _Ticks:
     """Gathers spans into steps of occupied or of empty time. Empty time is held until it is too long to be bridged."""
 
     def __init__(self, bridge: float, step: float) -> None:
         self._bridge, self._step = bridge, step
         self._occupied = False
-        self._spans: list[Span] = []
-        self._gap: list[Span] = []
+        self._spans: list[Interval] = []
+        self._gap: list[Interval] = []
         self._empty_for = 0.0
 
-    def update(self, span: Span) -> Iterator[_Step]:
+    def update(self, span: Interval) -> Iterator[_Tick]:
         if span.occupied:
             gap, self._gap, self._empty_for = self._gap, [], 0.0
             yield from self._add(True, [*gap, span])
@@ -134,7 +134,7 @@ class _Steps:
             gap, self._gap = self._gap, []
             yield from self._add(False, gap)
 
-    def _add(self, occupied: bool, spans: list[Span]) -> Iterator[_Step]:
+    def _add(self, occupied: bool, spans: list[Interval]) -> Iterator[_Tick]:
         if occupied != self._occupied and self._spans:
             yield self._take()
         self._occupied = occupied
@@ -142,12 +142,12 @@ class _Steps:
         if self._spans[-1].end - self._spans[0].start >= self._step:
             yield self._take()
 
-    def _take(self) -> _Step:
+    def _take(self) -> _Tick:
         spans, self._spans = self._spans, []
-        return _Step(self._occupied, spans)
+        return _Tick(self._occupied, spans)
 
 
-class _LivePhases:
+class _OnlinePhases:
     """Level 2 within one visit. When the filter leaves the present phase, the recent windows are decoded for a date."""
 
     def __init__(self, segmenter: Segmenter, chain: HMM) -> None:
@@ -157,20 +157,20 @@ class _LivePhases:
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=RECENT_WINDOWS)
         self._phase = 0
 
-    def begin(self, spans: list[Span]) -> int:
+    def begin(self, spans: list[Interval]) -> int:
         """Take the spans that showed the visit, and name its phase: if need be, from less than a window."""
         leaders = [self._absorb(window) for span in spans for window in self._windows.update(span)]
         partial = strengths(self._windows.unfinished().values, self._unit)
         self._phase = leaders[-1] if leaders else int(OnlineFilter(self._chain).update(partial).argmax())
         return self._phase
 
-    def update(self, span: Span) -> Iterator[tuple[str, float, int]]:
+    def update(self, span: Interval) -> Iterator[tuple[str, float, int]]:
         """The type, time and phase of each change: a new phase, or a better name for the present one."""
         for window in self._windows.update(span):
             if self._absorb(window) != self._phase and window.known and len(self._recent) >= LEAST_WINDOWS:
                 yield from self._look_back()
 
-    def _absorb(self, window: Span) -> int:
+    def _absorb(self, window: Interval) -> int:
         """The filter's likeliest phase after this window."""
         row = strengths(window.values, self._unit)
         self._recent.append((window.start, row))

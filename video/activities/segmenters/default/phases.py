@@ -24,7 +24,7 @@ PADDED_STATES = (8, 16, MOST_STATES)
 SHORT_ROWS, DAY_ROWS = 1024, 9216
 IMPOSSIBLE_RATE = 1e6
 
-Decoded = tuple[np.ndarray, np.ndarray]
+PhasePath = tuple[np.ndarray, np.ndarray]
 
 
 def usual_total(windows: Sequence[np.ndarray]) -> float:
@@ -64,7 +64,7 @@ def is_setting_up(rates: np.ndarray, phase: int, following: int, windows: int) -
     return windows <= SETTING_UP_WINDOWS and bool(unexplained < SETTING_UP_NOVELTY * rates[following].sum())
 
 
-def with_setting_up_joined(decoded: Decoded, rates: np.ndarray) -> Decoded:
+def with_setting_up_joined(decoded: PhasePath, rates: np.ndarray) -> PhasePath:
     path, belief = decoded[0].copy(), decoded[1].copy()
     for start, end in reversed(list(pairwise(run_starts(path)))):
         own, following = path[start], path[end]
@@ -74,7 +74,7 @@ def with_setting_up_joined(decoded: Decoded, rates: np.ndarray) -> Decoded:
     return path, belief
 
 
-def decode_phases(rates: np.ndarray, switch_cost: float, stretches: list[np.ndarray]) -> list[Decoded]:
+def decode_phases(rates: np.ndarray, switch_cost: float, stretches: list[np.ndarray]) -> list[PhasePath]:
     """Each stretch's path and posterior under the chain with these rates.
 
     Every new shape costs seconds to compile and a day only a fraction of one to decode, so the chain is padded with

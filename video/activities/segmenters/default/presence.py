@@ -19,7 +19,7 @@ VISIT_NATS = 10.0  # the evidence that pays for a visit's two switches; it shape
 DECISIVE = 5 * VISIT_NATS  # more evidence in one row changes nothing
 
 
-class Pace(NamedTuple):
+class TimeScales(NamedTuple):
     """The lengths, in seconds, that tell a visit from a passer-by and a rest from a pause."""
 
     least_visit: float
@@ -62,9 +62,9 @@ def spells_of(timeline: Timeline, bridge: float = 0.0) -> Spells:
     return spells._replace(occupied=spells.occupied | bridged).joined()
 
 
-def decode_presence(timeline: Timeline, pace: Pace) -> Runs:
-    spells = spells_of(timeline, pace.bridge)
-    rows = pace.evidence(spells.seconds * ~spells.occupied, spells.seconds * spells.occupied)
+def decode_presence(timeline: Timeline, scales: TimeScales) -> Runs:
+    spells = spells_of(timeline, scales.bridge)
+    rows = scales.evidence(spells.seconds * ~spells.occupied, spells.seconds * spells.occupied)
     chain = presence_chain(VISIT_NATS / 2)
     return runs_of(np.asarray(decode(chain, rows)), np.asarray(posterior(chain, rows)), spells.edges)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidstate.video.activities.segmenters.default.presence import ACTIVE, IDLE, Pace, decode_presence, spells_of
+from vidstate.video.activities.segmenters.default.presence import ACTIVE, IDLE, TimeScales, decode_presence, spells_of
 from vidstate.video.activities.segmenters.segmentation import Runs
 from vidstate.video.activities.segmenters.timeline import Timeline
 
@@ -13,7 +13,7 @@ SHORTEST_SCALE = 0.6  # seconds: under a visit of one second, and over a lone fr
 LONGEST_SCALE = 60.0
 SHORTEST_REST = 1.0  # seconds: someone who is lost for less has not left
 BRIDGES_PER_REST = 4
-BLIP = 1.0  # seconds: anything shorter says nothing of the pace
+BLIP = 1.0  # seconds: anything shorter says nothing of the time scales
 MOST_PADDING = 3  # a recording counts as at most this many times as long as its activity
 
 # Where one activity goes on for hours, as sleep does in a home, pauses of minutes belong to it.
@@ -29,32 +29,32 @@ STRAYS_PER_BRIDGE = 0.5  # with more, stray events would chain into activity
 WAIT_MARGIN = 1.3  # on-line, outwait the scene's longest pause or passer by this factor
 
 
-def learn_pace(timelines: Sequence[Timeline], time_scale: float | None = None) -> Pace:
+def learn_time_scales(timelines: Sequence[Timeline], time_scale: float | None = None) -> TimeScales:
     """A given `time_scale` is both the least visit and the least rest."""
     if time_scale is not None:
-        return _pace(timelines, time_scale, time_scale)
+        return _with_bridge(timelines, time_scale, time_scale)
     length = _lively_length(timelines)
     scale = float(np.clip(length / SCALES_PER_RECORDING, SHORTEST_SCALE, LONGEST_SCALE))
-    pace = _pace(timelines, scale, max(scale, SHORTEST_REST))
+    scales = _with_bridge(timelines, scale, max(scale, SHORTEST_REST))
     longest = min(length / RESTS_PER_RECORDING, LONGEST_REST)
-    if longest <= pace.least_rest:
-        return pace
-    presences = [decode_presence(timeline, pace) for timeline in timelines]
+    if longest <= scales.least_rest:
+        return scales
+    presences = [decode_presence(timeline, scales) for timeline in timelines]
     stretch = _typical(np.concatenate([(runs.end - runs.start)[runs.state == ACTIVE] for runs in presences]))
-    rest = float(np.clip(stretch / RESTS_PER_STRETCH, pace.least_rest, longest))
-    return pace._replace(least_visit=scale * (pace.least_rest / rest) ** SPARSENESS, least_rest=rest)
+    rest = float(np.clip(stretch / RESTS_PER_STRETCH, scales.least_rest, longest))
+    return scales._replace(least_visit=scale * (scales.least_rest / rest) ** SPARSENESS, least_rest=rest)
 
 
-def learn_waits(timelines: Sequence[Timeline], presences: Sequence[Runs], pace: Pace) -> tuple[float, float]:
+def learn_waits(timelines: Sequence[Timeline], presences: Sequence[Runs], scales: TimeScales) -> tuple[float, float]:
     """How long to wait, on-line, before saying that a visit has begun and that it has ended."""
     misleading: dict[int, list[float]] = {IDLE: [], ACTIVE: []}
     for timeline, presence in zip(timelines, presences, strict=True):
-        spells = spells_of(timeline, pace.bridge)
+        spells = spells_of(timeline, scales.bridge)
         states = presence.state[np.searchsorted(presence.start, spells.edges[:-1], "right") - 1]
         for state, lengths in misleading.items():
             lengths.extend(spells.seconds[(states == state) & (spells.occupied != state)])
-    end = _wait(misleading[ACTIVE], min(pace.least_rest, max(pace.least_visit, LONGEST_SCALE)))
-    return _wait(misleading[IDLE], pace.least_visit), end
+    end = _wait(misleading[ACTIVE], min(scales.least_rest, max(scales.least_visit, LONGEST_SCALE)))
+    return _wait(misleading[IDLE], scales.least_visit), end
 
 
 def _wait(misleading: list[float], most: float) -> float:
@@ -62,8 +62,10 @@ def _wait(misleading: list[float], most: float) -> float:
     return float(np.clip(WAIT_MARGIN * longest, min(max(most / 2, SHORTEST_REST), most), most))
 
 
-def _pace(timelines: Sequence[Timeline], least_visit: float, least_rest: float) -> Pace:
-    return Pace(least_visit, least_rest, min(least_rest / BRIDGES_PER_REST, STRAYS_PER_BRIDGE * _stray_gap(timelines)))
+def _with_bridge(timelines: Sequence[Timeline], least_visit: float, least_rest: float) -> TimeScales:
+    return TimeScales(
+        least_visit, least_rest, min(least_rest / BRIDGES_PER_REST, STRAYS_PER_BRIDGE * _stray_gap(timelines))
+    )
 
 
 def _typical(lengths: np.ndarray) -> float:
