@@ -47,7 +47,7 @@ class NumPyroModel:
         self.slots = {name: slot for name, slot in slots.items() if not fitted.is_fixed(name)}
         self._priors = {name: prior for name, prior in fitted.priors if prior.pseudo_counts is None}
         values = {name: value for name, value in fitted.values().items() if name in self.slots}
-        precisions = to_numpy(_information(*own_copy((Question(fitted, batch, dense=False), values))))
+        precisions = to_numpy(_information(*own_copy((Question(fitted, batch), values))))
         self._vague: dict[str, Vague] = {}
         self.start: Values = {}
         for name, slot in self.slots.items():
@@ -67,7 +67,7 @@ class NumPyroModel:
     def __call__(self) -> None:
         model = self.fitted.with_values({name: self._draw(name, slot) for name, slot in self.slots.items()})
         batch = jax.tree.map(jnp.asarray, self._batch)
-        numpyro.factor("data", forward(*Question(model, batch, dense=False).parts()).log_likelihood)
+        numpyro.factor("data", forward(*Question(model, batch).parts()).log_likelihood)
 
     def _draw(self, name: str, slot: Slot) -> Array:
         if is_simplex(slot.constraint):
@@ -123,7 +123,7 @@ def _simplex_sites(name: str, slot: Slot) -> list[tuple[str, Any]]:
 
 @eqx.filter_jit
 def _information(question: Question, values: Values) -> Values:
-    _, posterior, expected, _ = smooth(*question.parts(), dense=False)
+    _, posterior, expected, _ = smooth(*question.parts())
 
     def terms(values: Values) -> Any:
         model = question.model.with_values(values)

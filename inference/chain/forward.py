@@ -12,12 +12,23 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.chain.parallel_scan import parallel_scan
-from vidstate.inference.data.batch import Batch
-from vidstate.inference.runtime.devices import chunk_length
+from vidstate.inference.chain.schedule import Schedule
 from vidstate.models.parameters import safe_logsumexp
 from vidstate.models.structures.base import Chain
 
 Reduce = Callable[..., Array]  # log-sum-exp adds paths up; max keeps the best
+
+
+class Positions(NamedTuple):
+    """Where each row lies among sequences that are joined end to end."""
+
+    time: Array  # its number within its sequence
+    ends: Array  # true on the last row of each real sequence
+    live: Array  # false on padding
+
+    @property
+    def starts(self) -> Array:
+        return self.time == 0
 
 
 class Forward(NamedTuple):
@@ -69,16 +80,21 @@ def closed(chain: Chain, belief: Array, time: Array) -> Array:
 
 
 def forward(
-    chain: Chain, evidence: Array, batch: Batch, reduce: Reduce = safe_logsumexp, before: Array | None = None
+    chain: Chain,
+    evidence: Array,
+    at: Positions,
+    schedule: Schedule,
+    reduce: Reduce = safe_logsumexp,
+    before: Array | None = None,
 ) -> Forward:
     """`evidence` is (rows, states) log-densities. The compiler drops whichever results go unused.
 
-    `before` is the belief about the row before the first, for a batch that begins within a sequence.
+    `before` is the belief about the row before the first, for rows that begin within a sequence.
     """
     if chain.moves is None:
         joint = evidence + chain.initial
         predicted = jnp.broadcast_to(chain.initial, joint.shape)
-        return Forward(jnp.where(batch.live, reduce(joint, axis=1), 0).sum(), predicted[..., None], joint[..., None])
+        return Forward(jnp.where(at.live, reduce(joint, axis=1), 0).sum(), predicted[..., None], joint[..., None])
 
     @partial(jax.checkpoint, prevent_cse=False)
     def step(belief: Array, row: _ScanRow) -> tuple[Array, tuple[Array, Array, Array]]:
@@ -86,14 +102,14 @@ def forward(
         belief, peak = absorb(predicted, row.evidence)
         return belief, (peak + jnp.where(row.end, reduce(closed(chain, belief, row.time)), 0), predicted, belief)
 
-    rows = _ScanRow(evidence, moves_by_row(chain), batch.rows.given.time, batch.ends)
+    rows = _ScanRow(evidence, moves_by_row(chain), at.time, at.ends)
     first = (first_belief(chain) if before is None else before).astype(jnp.result_type(evidence, chain.initial))
-    if length := chunk_length(len(evidence), first.size):
+    if length := schedule.chunk_length(len(evidence), first.size):
         summarise, cross = partial(_passage, chain, reduce, first), partial(_cross, reduce)
         gains, predicted, filtered = parallel_scan(step, first, rows, length, summarise, cross)
     else:
         _, (gains, predicted, filtered) = jax.lax.scan(step, first, rows)
-    return Forward(jnp.where(batch.live, gains, 0).sum(), predicted, filtered)
+    return Forward(jnp.where(at.live, gains, 0).sum(), predicted, filtered)
 
 
 def _passage(chain: Chain, reduce: Reduce, like: Array, chunk: _ScanRow) -> tuple[Array, Array]:

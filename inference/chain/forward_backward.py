@@ -1,4 +1,4 @@
-"""Posteriors of the states and expected counts of the chain. Kernels take arrays, never a model."""
+"""Forward-backward: posteriors of the states, and expected counts of the chain."""
 
 from typing import Any, NamedTuple
 
@@ -6,9 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from vidstate.inference.chain.forward import first_belief, forward
-from vidstate.inference.data.batch import Batch
-from vidstate.inference.runtime.devices import as_one_kernel, chunk_length
+from vidstate.inference.chain.forward import Positions, first_belief, forward
+from vidstate.inference.chain.schedule import Schedule
 from vidstate.models.structures.base import LEAST_DENSE, Chain
 
 MAX_FUSED_STATES = 24  # up to here a fused multiply-and-add beats a call to a matrix product
@@ -33,27 +32,27 @@ def silence(chain: Chain) -> Messages:
     return Messages(*[jnp.zeros_like(first_belief(chain))] * 2)
 
 
-def smooth(chain: Chain, evidence: Array, batch: Batch, dense: bool, received: Messages | None = None) -> Smoothed:
-    """`dense` is the model's `is_dense()`."""
+def smooth(
+    chain: Chain, evidence: Array, at: Positions, schedule: Schedule, received: Messages | None = None
+) -> Smoothed:
     if chain.moves is None:
-        return _independent(chain, evidence, batch)
-    if dense and not chunk_length(*evidence.shape):
-        return _scaled(chain, chain.moves, evidence, batch, received or silence(chain))
-    return _log_space(chain, evidence, batch, received or silence(chain))
+        return _independent(chain, evidence, at)
+    kernel = _scaled if schedule.scaled and not schedule.chunk_length(*evidence.shape) else _log_space
+    return kernel(chain, evidence, at, schedule, received or silence(chain))
 
 
-def _independent(chain: Chain, evidence: Array, batch: Batch) -> Smoothed:
+def _independent(chain: Chain, evidence: Array, at: Positions) -> Smoothed:
     likelihoods, peak = _exponentiated(evidence + chain.initial)
     total = likelihoods.sum(1)
-    posterior = likelihoods * (batch.live / total)[:, None]
-    return Smoothed(total_gain(total, peak, batch), posterior, Chain(posterior.sum(0)), silence(chain))
+    posterior = likelihoods * (at.live / total)[:, None]
+    return Smoothed(total_gain(total, peak, at.live), posterior, Chain(posterior.sum(0)), silence(chain))
 
 
-def _log_space(chain: Chain, evidence: Array, batch: Batch, received: Messages) -> Smoothed:
+def _log_space(chain: Chain, evidence: Array, at: Positions, schedule: Schedule, received: Messages) -> Smoothed:
     """The backward pass is the forward one's derivative: d log L / d log p is the expected use of p."""
 
     def forwards(chain: Chain, evidence: Array, before: Array) -> tuple[Array, Array]:
-        result = forward(chain, evidence, batch, before=before)
+        result = forward(chain, evidence, at, schedule, before=before)
         return result.log_likelihood, result.filtered[-1]
 
     (log_likelihood, last), backwards = jax.vjp(forwards, chain, evidence, received.onward)
@@ -61,27 +60,29 @@ def _log_space(chain: Chain, evidence: Array, batch: Batch, received: Messages) 
     return Smoothed(log_likelihood, posterior, expected, Messages(last, backward))
 
 
-def _scaled(chain: Chain, moves: Array, evidence: Array, batch: Batch, received: Messages) -> Smoothed:
+def _scaled(chain: Chain, evidence: Array, at: Positions, schedule: Schedule, received: Messages) -> Smoothed:
     """Rescaled products, several times faster than logarithms and right only while no transition is tiny.
 
     States that nothing leads to are padding, and may not have the highest evidence alone.
     """
+    moves = chain.moves
+    assert moves is not None
     transitions = jnp.where(moves > -jnp.inf, jnp.maximum(jnp.exp(moves), LEAST_DENSE), 0)
     # Tiny start probabilities join the evidence before it leaves log space, which costs a pass over it.
     is_tiny = ((jnp.exp(chain.initial) < LEAST_DENSE) & transitions.any(0)).any()
     initial = jnp.where(is_tiny, 1, jnp.exp(chain.initial))
     likelihoods, peak = jax.lax.cond(
         is_tiny,
-        lambda: _exponentiated(evidence + jnp.where(batch.starts[:, None], chain.initial, 0)),
+        lambda: _exponentiated(evidence + jnp.where(at.starts[:, None], chain.initial, 0)),
         lambda: _exponentiated(evidence),
     )
-    compiled = as_one_kernel if len(moves) <= MAX_FUSED_STATES else lambda loop: loop
-    joint, totals = compiled(_filter)(initial, transitions, received.onward[:, 0], likelihoods, batch.starts)
-    rows = (likelihoods, joint, batch.live / totals, batch.ends)
+    compiled = schedule.as_one_kernel if len(moves) <= MAX_FUSED_STATES else lambda loop: loop
+    joint, totals = compiled(_filter)(initial, transitions, received.onward[:, 0], likelihoods, at.starts)
+    rows = (likelihoods, joint, at.live / totals, at.ends)
     backward, (posterior, arrivals) = compiled(_smoother)(transitions.T, received.backward[:, 0], rows)
-    expected = Chain(batch.starts.astype(float) @ posterior, jnp.exp(moves) * (joint.T @ arrivals))
+    expected = Chain(at.starts.astype(float) @ posterior, jnp.exp(moves) * (joint.T @ arrivals))
     return Smoothed(
-        total_gain(totals, peak, batch), posterior, expected, Messages(joint[-1, :, None], backward[:, None])
+        total_gain(totals, peak, at.live), posterior, expected, Messages(joint[-1, :, None], backward[:, None])
     )
 
 
@@ -121,6 +122,6 @@ def _exponentiated(log_values: Array) -> tuple[Array, Array]:
     return jnp.exp(log_values - peak[:, None]), peak
 
 
-def total_gain(totals: Array, peak: Array, batch: Batch) -> Array:
+def total_gain(totals: Array, peak: Array, live: Array) -> Array:
     """The log-likelihood, from each row's probability and the logarithm that it was divided by."""
-    return jnp.where(batch.live, jnp.where(jnp.isneginf(peak), peak, jnp.log(totals) + peak), 0).sum()
+    return jnp.where(live, jnp.where(jnp.isneginf(peak), peak, jnp.log(totals) + peak), 0).sum()

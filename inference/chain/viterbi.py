@@ -6,23 +6,22 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from vidstate.inference.chain.forward import closed, forward, moves_by_row
+from vidstate.inference.chain.forward import Positions, closed, forward, moves_by_row
 from vidstate.inference.chain.parallel_scan import parallel_scan
-from vidstate.inference.data.batch import Batch
-from vidstate.inference.runtime.devices import chunk_length
+from vidstate.inference.chain.schedule import Schedule
 from vidstate.models.structures.base import Chain
 
 
-def viterbi(chain: Chain, evidence: Array, batch: Batch) -> tuple[Array, Array]:
+def viterbi(chain: Chain, evidence: Array, at: Positions, schedule: Schedule) -> tuple[Array, Array]:
     """The best path's log-probability, and the path."""
-    best = forward(chain, evidence, batch, jnp.max)
-    return best.log_likelihood, _walk_back(chain, best.filtered, batch, None)
+    best = forward(chain, evidence, at, schedule, jnp.max)
+    return best.log_likelihood, _walk_back(chain, best.filtered, at, schedule, None)
 
 
-def draw_paths(chain: Chain, evidence: Array, batch: Batch, keys: Array) -> tuple[Array, Array]:
+def draw_paths(chain: Chain, evidence: Array, at: Positions, schedule: Schedule, keys: Array) -> tuple[Array, Array]:
     """The log-likelihood, and (rows, keys) paths drawn from the posterior."""
-    summed = forward(chain, evidence, batch)
-    paths = jax.vmap(lambda key: _walk_back(chain, summed.filtered, batch, key), out_axes=1)(keys)
+    summed = forward(chain, evidence, at, schedule)
+    paths = jax.vmap(lambda key: _walk_back(chain, summed.filtered, at, schedule, key), out_axes=1)(keys)
     return summed.log_likelihood, paths
 
 
@@ -34,7 +33,7 @@ def choose(belief: Array, uniform: Array | None) -> Array:
     return jnp.argmax(cumulative > uniform * cumulative[-1])
 
 
-def _walk_back(chain: Chain, filtered: Array, batch: Batch, key: Array | None) -> Array:
+def _walk_back(chain: Chain, filtered: Array, at: Positions, schedule: Schedule, key: Array | None) -> Array:
     uniforms = None if key is None else jax.random.uniform(key, (len(filtered),), filtered.dtype)
     if chain.moves is None:
         return jax.vmap(choose)(filtered, uniforms)
@@ -47,8 +46,8 @@ def _walk_back(chain: Chain, filtered: Array, batch: Batch, key: Array | None) -
         return here, here // ages
 
     out_of = None if moves is None else jnp.roll(moves, -1, axis=0)
-    rows = (filtered, out_of, batch.rows.given.time, jnp.roll(batch.starts, -1), uniforms)
-    if not (length := chunk_length(len(filtered), filtered[0].size)):
+    rows = (filtered, out_of, at.time, jnp.roll(at.starts, -1), uniforms)
+    if not (length := schedule.chunk_length(len(filtered), filtered[0].size)):
         return jax.lax.scan(step, jnp.zeros((), int), rows, reverse=True)[1]
 
     def origins(chunk: Any) -> Array:

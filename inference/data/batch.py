@@ -9,8 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from vidstate.inference.chain.forward import Positions
+from vidstate.inference.chain.schedule import Schedule
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.runtime.devices import TILE, piece_length
+from vidstate.inference.runtime.devices import TILE, on_cpu, piece_length
 from vidstate.models.emissions.rows import Gaps, Given, Rows, piece_of
 from vidstate.models.parameters import is_traced, namespace
 
@@ -24,12 +26,13 @@ class Batch(eqx.Module):
     seen: Array  # true where any cell is observed
     ends: Array  # true on the last row of each real sequence
     labels: Array | None
+    schedule: Schedule = eqx.field(static=True)
     # For long data, the rows at the end of a piece that can bear on the next one.
     look_back: int | None = eqx.field(default=None, static=True)
 
     @property
-    def starts(self) -> Array:
-        return self.rows.given.time == 0
+    def positions(self) -> Positions:
+        return Positions(self.rows.given.time, self.ends, self.live)
 
     @property
     def inputs(self) -> Array:
@@ -38,9 +41,12 @@ class Batch(eqx.Module):
     def with_rows(self, rows: Rows) -> "Batch":
         return dataclasses.replace(self, rows=rows)
 
+    def with_scaling(self, scaled: bool) -> "Batch":
+        return dataclasses.replace(self, schedule=self.schedule._replace(scaled=scaled))
+
     def piece(self, first: Array, length: int) -> "Batch":
-        flags = piece_of((self.live, self.seen, self.ends, self.labels), first, length)
-        return Batch(self.rows.piece(first, length), *flags)
+        live, seen, ends, labels = piece_of((self.live, self.seen, self.ends, self.labels), first, length)
+        return Batch(self.rows.piece(first, length), live, seen, ends, labels, self.schedule)
 
 
 def bucket(length: int) -> int:
@@ -102,6 +108,7 @@ def _packed(data: Data, lags: int, length: int, gaps: Gaps | None) -> Batch:
         seen=_padded(data.seen, length, False),
         ends=ends,
         labels=None if data.labels is None else _padded(data.labels, length, -1),
+        schedule=Schedule(accelerator=not on_cpu()),
     )
 
 

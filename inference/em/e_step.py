@@ -13,7 +13,7 @@ from vidstate.inference.chain.forward_backward import Messages, Smoothed, silenc
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.lbfgs import weighted_sum
 from vidstate.inference.em.m_step import SufficientStatistics, needs_only_sums
-from vidstate.inference.runtime.devices import chunk_length, tile_length
+from vidstate.inference.runtime.devices import tile_length
 from vidstate.models.emissions.rows import piece_of
 from vidstate.models.structures.base import Chain, Model
 
@@ -32,7 +32,6 @@ class Scorer(NamedTuple):
     chain: Chain
     emission: Any
     start: InitialLabels
-    dense: bool
 
     def labelled(self, first: Array, length: int) -> Array:
         labels = piece_of(self.start.labels, first, length)[:, None]
@@ -46,7 +45,7 @@ class Scorer(NamedTuple):
             lambda: self.emission.log_densities(batch.rows),
         )
         evidence = with_labels(evidence, batch.labels)
-        return smooth(self.chain, evidence, batch, self.dense, received), evidence
+        return smooth(self.chain, evidence, batch.positions, batch.schedule, received), evidence
 
 
 class Expectation(NamedTuple):
@@ -86,8 +85,8 @@ def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:
     """For long data. A forward pass keeps only what crosses between pieces, which are then smoothed last to first."""
     length, look_back, nothing = batch.rows.piece_length, batch.look_back, silence(scorer.chain)
     assert length and look_back
-    if any(chunk_length(rows, len(scorer.chain.initial)) for rows in (length, look_back)):
-        scorer = scorer._replace(dense=False)  # messages pass only between kernels of one kind
+    if any(batch.schedule.chunk_length(rows, len(scorer.chain.initial)) for rows in (length, look_back)):
+        batch = batch.with_scaling(False)  # messages pass only between kernels of one kind
 
     def prepared(first: Array, length: int) -> Batch:
         piece = batch.piece(first, length)
@@ -130,7 +129,7 @@ def _in_tiles(scorer: Scorer, batch: Batch) -> Expectation:
         posterior = likelihoods * (tile.live / total)
         counts = posterior.sum(1)
         mass = counts if tile.labels is None else _mass(tile, posterior.T)
-        own = (total_gain(total, peak, tile), posterior @ features.T, counts, mass)
+        own = (total_gain(total, peak, tile.live), posterior @ features.T, counts, mass)
         return jax.tree.map(jnp.add, totals, own), None
 
     zeros = jax.tree.map(jnp.zeros_like, (0.0, coefficients, log_weights, log_weights))

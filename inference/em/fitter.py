@@ -98,12 +98,11 @@ class Fitter:
                 columns=plan.sizes.columns,
                 least_gain=np.array([self.options.tolerance * data.n_rows or -np.inf for data in self.datasets]),
                 max_iterations=self.options.max_iterations,
-                dense=firsts[0].is_dense(),
                 from_labels=plan.needs_labels,
                 kept=tuple(plan.given),
                 least_mass=plan.least_mass,
             )
-            bests = best_restarts(runs, self._batches, rules)
+            bests = best_restarts(runs, self._batches.with_scaling(firsts[0].is_dense()), rules)
             return [self._result(plan, *parts) for parts in zip(self.problems, firsts, bests, strict=True)]
 
     @cached_property

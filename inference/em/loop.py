@@ -56,7 +56,7 @@ class IterationLimits(NamedTuple):
         return IterationLimits(*map(np.asarray, numbers))
 
 
-def advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: Model, dense: bool) -> Run:
+def advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: Model) -> Run:
     """Iterate each active run up to the pause. Arrays have a leading axis over runs, or in `batches` over data sets.
 
     `runs.model` has the model's arrays, and `constants` all else.
@@ -73,21 +73,23 @@ def advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, c
         batch = dataset(start.dataset) if only is None else only
         return jax.lax.while_loop(
             lambda run: run.active & (run.iteration < limits.pause),
-            lambda run: _iterate(run, constants, start, batch, limits, dense),
+            lambda run: _iterate(run, constants, start, batch, limits),
             run,
         )
 
     beliefs = first_belief(model.chain(batches.inputs[0])).size
     _, rows, columns = batches.rows.x.shape
-    together = runs_together(rows, columns, beliefs)
+    together = runs_together(
+        rows * beliefs * max(columns, beliefs if batches.schedule.chunk_length(rows, beliefs) else 1)
+    )
     return jax.lax.map(to_the_pause, (runs, starts), batch_size=together)
 
 
-def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: IterationLimits, dense: bool) -> Run:
+def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: IterationLimits) -> Run:
     model, starting = eqx.combine(run.model, constants), run.iteration == STARTING
     chain, emission = _without_padding(model, batch, limits.order)
     chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), chain)
-    scorer = Scorer(chain, emission, InitialLabels(starting, start.labels, start.doubt), dense)
+    scorer = Scorer(chain, emission, InitialLabels(starting, start.labels, start.doubt))
     log_likelihood, weights, expected, mass, expected_evidence = expect(model, scorer, batch)
 
     objective = jnp.where(starting, -jnp.inf, log_likelihood + model.log_prior(model.values()))

@@ -31,7 +31,6 @@ class RestartRules(NamedTuple):
     columns: int
     least_gain: np.ndarray  # for each data set; -inf runs every iteration
     max_iterations: int
-    dense: bool
     from_labels: bool  # whether runs begin by fitting their starting labels
     kept: tuple[str, ...]  # parameters that survive that beginning
     least_mass: float  # a state with fewer expected rows is starved
@@ -60,7 +59,7 @@ def best_restarts(restarts: Sequence[Restart], batches: Batch, rules: RestartRul
     starts = Start(*map(np.stack, zip(*(restart.start for restart in restarts), strict=True)))
     arrays, constants = eqx.partition(stacked([restart.model for restart in restarts]), eqx.is_array)
     runs = _first_runs(arrays, restarts[0].model.order or 1, starts.dataset, rules)
-    advance = share_out(Workload.of(starts, batches, constants, rules.dense), runs)
+    advance = share_out(Workload.of(starts, batches, constants), runs)
     runs, traces = _run_all(runs, advance, starts.dataset, rules)
     runs, scores = runs._replace(model=eqx.combine(runs.model, constants)), _scores(runs, rules)
     return [

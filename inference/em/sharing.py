@@ -35,18 +35,17 @@ class Workload(NamedTuple):
     starts: Start
     batches: Batch
     constants: tuple  # a pytree's structure and then its leaves, since a user's field may be a list, which has no hash
-    dense: bool
 
     @staticmethod
-    def of(starts: Start, batches: Batch, constants: Model, dense: bool) -> "Workload":
+    def of(starts: Start, batches: Batch, constants: Model) -> "Workload":
         leaves, structure = jax.tree.flatten(constants)
-        return Workload(starts, batches, (structure, *leaves), dense)
+        return Workload(starts, batches, (structure, *leaves))
 
 
-@partial(jax.jit, static_argnames=("constants", "dense"))
-def _advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: tuple, dense: bool) -> Run:
+@partial(jax.jit, static_argnames="constants")
+def _advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: tuple) -> Run:
     structure, *leaves = constants
-    return advance(runs, limits, starts, batches, structure.unflatten(leaves), dense)
+    return advance(runs, limits, starts, batches, structure.unflatten(leaves))
 
 
 def share_out(work: Workload, runs: Run) -> Stepper:
@@ -116,7 +115,7 @@ def _over_devices(devices: list[jax.Device], work: Workload) -> Stepper:
 @eqx.filter_jit
 def _sharded(mesh: Mesh, runs: Run, limits: IterationLimits, work: Workload) -> Run:
     return jax.shard_map(
-        partial(_advance, constants=work.constants, dense=work.dense),
+        partial(_advance, constants=work.constants),
         mesh=mesh,
         in_specs=(BY_RUN, PartitionSpec(), BY_RUN, BY_RUN),
         out_specs=BY_RUN,

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from numpyro.distributions import Distribution
 
-from vidstate.inference.chain.forward import forward, moves_by_row, predict, state_probabilities
+from vidstate.inference.chain.forward import moves_by_row, predict, state_probabilities
 from vidstate.inference.data.checks import complete
 from vidstate.inference.data.sequences import read_data, read_inputs
 from vidstate.inference.queries.posteriors import Question, ask
@@ -70,8 +70,7 @@ def forecast(
 
 
 def _last_beliefs(question: Question, last_rows: Array) -> tuple[Array, Array]:
-    chain, evidence, batch = question.parts()
-    result = forward(chain._replace(final=None), evidence, batch)
+    result = question.filter()
     return result.log_likelihood, result.filtered[last_rows]
 
 

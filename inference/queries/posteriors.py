@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from vidstate.inference.chain.forward import forward, state_probabilities, with_labels
+from vidstate.inference.chain.forward import Forward, Positions, forward, state_probabilities, with_labels
 from vidstate.inference.chain.forward_backward import smooth
+from vidstate.inference.chain.schedule import Schedule
 from vidstate.inference.chain.viterbi import draw_paths, viterbi
 from vidstate.inference.data.batch import Batch, pack
 from vidstate.inference.data.checks import check_labels, complete, is_valid, refuse_impossible
@@ -25,11 +26,15 @@ class Question(eqx.Module):
 
     model: Model
     batch: Batch
-    dense: bool = eqx.field(static=True)
 
-    def parts(self) -> tuple[Chain, Array, Batch]:
+    def filter(self) -> Forward:
+        """The forward pass over rows that need not be the last of their sequences."""
+        chain, evidence, at, schedule = self.parts()
+        return forward(chain._replace(final=None), evidence, at, schedule)
+
+    def parts(self) -> tuple[Chain, Array, Positions, Schedule]:
         evidence = with_labels(self.batch.rows.each(self.model.emission.log_densities), self.batch.labels)
-        return self.model.chain(self.batch.inputs), evidence, self.batch
+        return self.model.chain(self.batch.inputs), evidence, self.batch.positions, self.batch.schedule
 
 
 def ask(kernel: Callable[..., tuple[Array, Any]], model: Model, data: Data, *arguments: Any) -> tuple[Any, Any]:
@@ -39,7 +44,7 @@ def ask(kernel: Callable[..., tuple[Array, Any]], model: Model, data: Data, *arg
         model, sizes = complete(model, require_observations(data).x.shape[1], data.inputs.shape[1])
         check_labels(data, sizes.states)
         batch = pack(data, model.emission.reach())
-        question = Question(model, batch, dense=not traced and model.is_dense())
+        question = Question(model, batch.with_scaling(not traced and model.is_dense()))
         total, answer = to_numpy(_run(kernel, question, *arguments))
         if traced:
             return jnp.where(is_valid(model) & ~jnp.isinf(data.x).any(), total, jnp.nan), answer
@@ -96,18 +101,17 @@ def sample_paths(model: Model, data: Any, count: int, *, seed: Seed = 0, inputs:
 
 
 def _likelihood(question: Question) -> tuple[Array, None]:
-    result = smooth(*question.parts(), dense=True) if question.dense else forward(*question.parts())
+    result = (smooth if question.batch.schedule.scaled else forward)(*question.parts())
     return result.log_likelihood, None
 
 
 def _posterior(question: Question) -> tuple[Array, Array]:
-    smoothed = smooth(*question.parts(), question.dense)
+    smoothed = smooth(*question.parts())
     return smoothed.log_likelihood, smoothed.posterior / smoothed.posterior.sum(1, keepdims=True)
 
 
 def _filtered(question: Question) -> tuple[Array, Array]:
-    chain, evidence, batch = question.parts()
-    result = forward(chain._replace(final=None), evidence, batch)
+    result = question.filter()
     return result.log_likelihood, state_probabilities(result.filtered)
 
 

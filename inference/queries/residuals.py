@@ -8,7 +8,7 @@ from jax import Array
 from jax.scipy.special import ndtri
 from numpyro.distributions import Distribution
 
-from vidstate.inference.chain.forward import forward, state_probabilities
+from vidstate.inference.chain.forward import state_probabilities
 from vidstate.inference.data.sequences import read_data
 from vidstate.inference.queries.posteriors import Question, ask
 from vidstate.inference.runtime.jax_calls import Seed, as_key
@@ -28,9 +28,8 @@ def residuals(model: Model, data: Any, *, seed: Seed = 0, inputs: Any = None, la
 
 
 def _residuals(question: Question, key: Array) -> tuple[Array, Array]:
-    chain, evidence, batch = question.parts()
-    result = forward(chain._replace(final=None), evidence, batch)
-    below = question.model.emission.expect(_probability_below, batch.rows, key)
+    result = question.filter()
+    below = question.model.emission.expect(_probability_below, question.batch.rows, key)
     share = (state_probabilities(result.predicted)[..., None] * below).sum(1)
     edge = jnp.finfo(share.dtype).eps
     return result.log_likelihood, ndtri(jnp.clip(share, edge, 1 - edge))

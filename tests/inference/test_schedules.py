@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 import vidstate as vs
 from tests.examples import HOLES, KNOWN, STATES, X
 from tests.inference.test_structures import CASES
-from vidstate.inference.chain import forward, parallel_scan, viterbi
+from vidstate.inference.chain import forward, parallel_scan, schedule, viterbi
 from vidstate.inference.em import e_step, sharing
 from vidstate.inference.runtime import devices
 
@@ -36,7 +36,7 @@ def spy(monkeypatch, module, name):
 
 def as_if_on_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "platform", lambda: "gpu")
-    monkeypatch.setattr(devices, "SHORTEST_CHUNKED", 1)
+    monkeypatch.setattr(schedule, "SHORTEST_CHUNKED", 1)
 
 
 def as_if_long(monkeypatch):
@@ -52,12 +52,11 @@ def assert_same_fit(found, expected):
         np.testing.assert_allclose(found.model.values()[name], value, rtol=1e-7, atol=1e-9, err_msg=name)
 
 
-def test_the_chunked_scan_is_chosen_by_device_and_size(monkeypatch):
-    monkeypatch.setattr(devices, "platform", lambda: "cpu")
-    assert devices.chunk_length(10**6, 10) is None
-    monkeypatch.setattr(devices, "platform", lambda: "gpu")
-    assert devices.chunk_length(10**6, 10) == 1000
-    assert devices.chunk_length(600, 10) is devices.chunk_length(10**4, 500) is None
+def test_the_parallel_scan_is_chosen_by_device_and_size():
+    cpu, gpu = schedule.Schedule(accelerator=False), schedule.Schedule(accelerator=True)
+    assert cpu.chunk_length(10**6, 10) is None
+    assert gpu.chunk_length(10**6, 10) == 1000
+    assert gpu.chunk_length(600, 10) is gpu.chunk_length(10**4, 500) is None
 
 
 @pytest.mark.parametrize("count", [1, 7, 8, 9])
@@ -144,7 +143,7 @@ def test_an_accelerator_s_pieces_and_their_short_look_back_agree(monkeypatch):
     data, options = X.reshape(40, 15, 2), {"max_iterations": 2, "tolerance": 0}
     expected = vs.fit(KNOWN, data, **options)
     as_if_on_a_gpu(monkeypatch)
-    monkeypatch.setattr(devices, "SHORTEST_CHUNKED", 64)
+    monkeypatch.setattr(schedule, "SHORTEST_CHUNKED", 64)
     monkeypatch.setattr(devices, "ACCELERATOR_PIECES", (0, 64))
     assert_same_fit(vs.fit(twin(KNOWN), data, **options), expected)
 
