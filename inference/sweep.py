@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vidstate.inference.data.padding import padded_order
 from vidstate.inference.data.sequences import Data, read_data
 from vidstate.inference.em.fitter import MAX_ITERATIONS, RESTARTS, TOLERANCE, Fitter, Options
 from vidstate.inference.em.result import Fit
@@ -18,9 +19,6 @@ from vidstate.models.parameters import require_whole
 from vidstate.models.structures.base import MAX_STATES, Model
 
 HeldOut = Callable[[Fit, int | None], float | None]  # a held-out likelihood, from a fit and its padded width
-
-# Within both, padding to the largest order costs less than compiling again.
-SMALL_WORK, SMALL_ORDER = 2**17, 16  # rows × restarts, and states
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,7 @@ def sweep(
         for order in orders:
             # A prior may have a value for each state, and would count the padding.
             pads = fitter.model.paddable and not fitter.model.priors
-            width = _width(order, max(orders), len(read.x) * restarts) if pads else None
+            width = padded_order(order, max(orders), len(read.x) * restarts) if pads else None
             (fit,) = fitter.fit(order, width)
             label = fit.name if name is None else str(name)
             fits.append(dataclasses.replace(fit, name=label, held_out=scorers[name](fit, width)))
@@ -97,14 +95,6 @@ def _checked(orders: Iterable[int]) -> list[int]:
     if not checked:
         raise ValueError("there are no orders to compare")
     return checked
-
-
-def _width(order: int, largest: int, work: int) -> int:
-    """The number of states to pad to, so that a sweep compiles a few times and not once for each order."""
-    if work <= SMALL_WORK and order <= SMALL_ORDER:
-        return min(largest, SMALL_ORDER)
-    step = max(4, 1 << (order - 1).bit_length() >> 2)
-    return min(largest, -(-order // step) * step)
 
 
 def _held_out(held_out: Any, inputs: Any, fitters: Mapping[Any, Fitter]) -> dict[Any, HeldOut]:

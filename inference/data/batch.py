@@ -11,13 +11,11 @@ from jax import Array
 
 from vidstate.inference.chain.forward import Positions
 from vidstate.inference.chain.schedule import Schedule
+from vidstate.inference.data.padding import padded, padded_length, power_of_two
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.runtime.devices import TILE, on_cpu, piece_length
+from vidstate.inference.runtime.devices import on_cpu, piece_length
 from vidstate.models.emissions.rows import Gaps, Given, Rows, piece_of
 from vidstate.models.parameters import is_traced, namespace
-
-SHORTEST = 128
-COARSE_UP_TO = 2048  # rows are cheaper than a compilation up to here, so lengths just double
 
 
 class Batch(eqx.Module):
@@ -49,13 +47,6 @@ class Batch(eqx.Module):
         return Batch(self.rows.piece(first, length), live, seen, ends, labels, self.schedule)
 
 
-def bucket(length: int) -> int:
-    """The padded length: beyond short data, at most a quarter more, and a sixteenth for long data."""
-    power = _power_of_two(max(length, SHORTEST))
-    step = power if length <= COARSE_UP_TO else max(power // 32, TILE)
-    return -(-length // step) * step
-
-
 def pack(data: Data, lags: int) -> Batch:
     if is_traced(data.x, data.inputs, data.labels):
         return _packed(data, lags, len(data.x), Gaps(~jnp.isnan(data.x), None))
@@ -64,27 +55,23 @@ def pack(data: Data, lags: int) -> Batch:
 
 def pack_alike(datasets: Sequence[Data], lags: int) -> list[Batch]:
     """Batches of one shape, which can be stacked."""
-    length = bucket(max(len(data.x) for data in datasets))
+    length = padded_length(max(len(data.x) for data in datasets))
     batches = [_packed(data, lags, length, gaps) for data, gaps in zip(datasets, _gaps(datasets, length), strict=True)]
     if not (piece := piece_length(length)):
         return batches
-    look_back = min(piece, _power_of_two(max(max(data.lengths) for data in datasets)))
+    look_back = min(piece, power_of_two(max(max(data.lengths) for data in datasets)))
     return [
         dataclasses.replace(batch, rows=batch.rows.replace(piece_length=piece), look_back=look_back)
         for batch in batches
     ]
 
 
-def _power_of_two(least: int) -> int:
-    return 1 << (least - 1).bit_length()
-
-
 def _gaps(datasets: Sequence[Data], length: int) -> Sequence[Gaps | None]:
     if not any(data.has_partial_rows for data in datasets):
         return [None] * len(datasets)
-    found = [_patterns(_padded(~np.isnan(data.x), length, False)) for data in datasets]
-    count = _power_of_two(max(len(patterns) for patterns, _ in found))
-    return [Gaps(_padded(patterns, count, False), index) for patterns, index in found]
+    found = [_patterns(padded(~np.isnan(data.x), length, False)) for data in datasets]
+    count = power_of_two(max(len(patterns) for patterns, _ in found))
+    return [Gaps(padded(patterns, count, False), index) for patterns, index in found]
 
 
 def _patterns(observed: np.ndarray) -> tuple[Any, Any]:
@@ -95,24 +82,18 @@ def _patterns(observed: np.ndarray) -> tuple[Any, Any]:
 
 def _packed(data: Data, lags: int, length: int, gaps: Gaps | None) -> Batch:
     xp = namespace(data.x)
-    x, time = _padded(data.x, length, np.nan), _padded(data.time, length, 0)
+    x, time = padded(data.x, length, np.nan), padded(data.time, length, 0)
     back = np.arange(1, lags + 1)
     previous = xp.where((time[:, None] >= back)[..., None], x[np.maximum(np.arange(length)[:, None] - back, 0)], np.nan)
     # Padding repeats real inputs: zeros could lie so far from them that densities overflow.
-    inputs = _padded(data.inputs, length, data.inputs[-1])
+    inputs = padded(data.inputs, length, data.inputs[-1])
     ends: Any = np.zeros(length, bool)
     ends[np.cumsum(data.lengths) - 1] = True
     return Batch(
         Rows(x, Given(time.astype(float), previous, inputs), gaps),
-        live=_padded(np.ones(len(data.x), bool), length, False),
-        seen=_padded(data.seen, length, False),
+        live=padded(np.ones(len(data.x), bool), length, False),
+        seen=padded(data.seen, length, False),
         ends=ends,
-        labels=None if data.labels is None else _padded(data.labels, length, -1),
+        labels=None if data.labels is None else padded(data.labels, length, -1),
         schedule=Schedule(accelerator=not on_cpu()),
     )
-
-
-def _padded(values: Any, length: int, fill: Any) -> Any:
-    if len(values) == length:
-        return values
-    return np.concatenate([values, np.full((length - len(values), *values.shape[1:]), fill, values.dtype)])

@@ -14,7 +14,7 @@ from vidstate.inference.data.checks import check_knowledge, check_labels, given_
 from vidstate.inference.data.ranges import measure
 from vidstate.inference.data.sequences import Data, require_observations
 from vidstate.inference.em.initial_labels import InitialLabeller
-from vidstate.inference.em.initialise import Dataset, first_model, padded, starts
+from vidstate.inference.em.initialise import Dataset, first_model, starts, with_spare_states
 from vidstate.inference.em.loop import Start
 from vidstate.inference.em.restarts import BestRestart, Restart, RestartRules, best_restarts, stacked
 from vidstate.inference.em.result import Fit
@@ -91,7 +91,7 @@ class Fitter:
             wider = self.model.slots(dataclasses.replace(plan.sizes, states=width)) if width else plan.slots
             runs = []
             for index, first in enumerate(firsts):
-                model = padded(first, plan.slots, wider)
+                model = with_spare_states(first, plan.slots, wider)
                 runs += [Restart(model, start) for start in self._starts(plan, first, index)]
             rules = RestartRules(
                 order=plan.sizes.states,

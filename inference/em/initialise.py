@@ -46,7 +46,7 @@ def first_model(model: Model, problem: Dataset, slots: dict[str, Slot], given: V
     return model
 
 
-def padded(model: Model, slots: dict[str, Slot], wider: dict[str, Slot]) -> Model:
+def with_spare_states(model: Model, slots: dict[str, Slot], wider: dict[str, Slot]) -> Model:
     """The model with further states that nothing leads to, so that several orders share one compilation."""
     values = {}
     for name, value in model.values().items():

@@ -14,6 +14,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from vidstate.inference.data.batch import Batch
+from vidstate.inference.data.padding import padded, round_up
 from vidstate.inference.em.loop import IterationLimits, Run, Start, advance
 from vidstate.inference.runtime.cores import usable_cores
 from vidstate.inference.runtime.devices import on_cpu, usable_devices
@@ -126,7 +127,7 @@ def _sharded(mesh: Mesh, runs: Run, limits: IterationLimits, work: Workload) -> 
 def _in_shares(count: int, most: int) -> np.ndarray:
     """(shares, size): the runs' numbers. All shares have one shape, so -1 fills the last."""
     size = -(-count // most)
-    return np.pad(np.arange(count), (0, -count % size), constant_values=-1).reshape(-1, size)
+    return padded(np.arange(count), round_up(count, size), -1).reshape(-1, size)
 
 
 def _select(runs: Run, numbers: np.ndarray) -> Run:

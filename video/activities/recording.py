@@ -11,12 +11,12 @@ from vidstate.video.activities.clock import Clock
 from vidstate.video.activities.columns import reordered
 from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.events.blobs import EVENT_COLUMNS
-from vidstate.video.activities.events.classes import class_names, classify
+from vidstate.video.activities.events.classes import class_names, scene_vectors
 from vidstate.video.activities.events.extraction import Extraction, Job
 from vidstate.video.activities.segmenters.segmenter import Segmenter
 from vidstate.video.activities.sources import Source
 
-DECIMALS = 6  # of times and of colour shares
+DECIMALS = 6  # of times
 ACROSS = ["x", "width", "moment_x", "left", "right"]
 DOWN = ["y", "height", "moment_y", "top", "bottom"]
 
@@ -65,13 +65,10 @@ class Reading:
         """With a scene vector for each frame, and the table of the events counted in them."""
         if self.job is None or self.extraction is None:
             return self
-        if self.job.front_end.features == "colour":
-            shares = self.extraction.rows.astype(float).round(DECIMALS)
-            return replace(self, counts=replace(self.counts, values=shares, columns=self.job.front_end.columns))
-        names, labels = class_names(classes), classify(classes, self.extraction.rows)
-        values = np.zeros((len(self.counts.times), len(names)))
-        np.add.at(values, (self.extraction.frame_of, labels), 1)
-        events = _event_table(self.job, self.extraction, labels)
+        front_end, found = self.job.front_end, self.extraction
+        values, labels = scene_vectors(front_end, classes, found.rows, found.frame_of, len(found.times))
+        names = front_end.columns if labels is None else class_names(classes)
+        events = None if labels is None else _event_table(self.job, found, labels)
         return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
 
     def cut(self, segmenter: Segmenter) -> Recording:

@@ -9,6 +9,7 @@ import numpy as np
 
 from vidstate.video.activities.columns import positions
 from vidstate.video.activities.count_table import is_table, stream_counts
+from vidstate.video.activities.events.classes import scene_vectors
 from vidstate.video.activities.scene import Scene, check_scene
 from vidstate.video.activities.segmenters.breakpoints import Thresholds
 from vidstate.video.activities.segmenters.default.online import Message, OnlineLevels
@@ -70,17 +71,22 @@ def _table_rows(source: str, segmenter: Segmenter) -> TimedCounts:
 
 
 def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, give_up: float) -> TimedCounts:
-    counter, front_end = scene.counter(), scene.front_end
-    assert front_end is not None
+    front_end = scene.front_end
+    if front_end is None:
+        raise ValueError("the scene was learnt from count tables, so it cannot read video")
     if is_live(source):
         frames = live_frames(source, front_end.size, front_end.rate, timeout=timeout, give_up=give_up)
     elif not Path(source).exists():
         raise ValueError(f"{public_name(source)}: there is no such file, folder or camera")
     else:
         frames = open_video(source, fps).frames(front_end.size, rate=front_end.rate)
-    now = 0.0
+
+    def counted(rows: np.ndarray) -> np.ndarray:
+        return scene_vectors(front_end, scene.classes, rows, np.zeros(len(rows), int), 1)[0][0]
+
+    detector, now = front_end.detector(), 0.0
     with single_threaded:
-        for frame in frames:
+        for frame in frames:  # a frame's events may come some seconds late
             now = frame.time
-            yield from ((now, time, counts) for time, counts in counter.update(frame))
-    yield from ((now, time, counts) for time, counts in counter.finish())
+            yield from ((now, time, counted(rows)) for time, rows in detector.update(frame))
+    yield from ((now, time, counted(rows)) for time, rows in detector.finish())

@@ -11,8 +11,8 @@ import pytest
 import vidstate as vs
 from tests.video.activities import yard
 from tests.video.activities.yard import active_spans, assert_spans
+from vidstate.video.activities import watching
 from vidstate.video.activities.workers import extractor
-from vidstate.video.media.frames import open_video
 
 VISITS = [(4, 10), (15, 25)]
 THINGS = yard.walker(*VISITS[0]), yard.stander(*VISITS[1], colour=yard.BLUE)
@@ -70,8 +70,7 @@ def test_a_saved_scene_cuts_as_it_did_and_counts_frame_by_frame(result, video, t
     vs.save(result.scene, tmp_path / "scene.vidstate")
     scene, (learnt,) = vs.load(tmp_path / "scene.vidstate"), result.recordings
     pd.testing.assert_frame_equal(only(video, scene=scene).segments, learnt.segments)
-    counter, frames = scene.counter(), open_video(video).frames(scene.front_end.size, rate=scene.front_end.rate)
-    rows = [row for frame in frames for _, row in counter.update(frame)] + [row for _, row in counter.finish()]
+    rows = [row for *_, row in watching._video_rows(str(video), scene, None, 1, 1)]
     np.testing.assert_array_equal(rows, learnt.counts.values)
 
 

@@ -9,12 +9,14 @@ from vidstate.inference.sweep import sweep
 from vidstate.models.papers.xiang_gong import event_gmm
 from vidstate.models.structures.mixture import Mixture
 from vidstate.video.activities.events.blobs import FEATURES
+from vidstate.video.activities.events.front_end import FrontEnd
 
 MOST_CLASSES = 12
 MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
 LEAST_EVENTS = 71  # as many as two classes have parameters
 RESTARTS, TOLERANCE = 3, 1e-3  # a quick search: the classes need only be sensible
 BATCH = 65_536  # events classified at once
+SHARE_DECIMALS = 6
 
 
 def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, tuple[tuple[int, float], ...]]:
@@ -38,6 +40,17 @@ def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, 
 def class_names(classes: Mixture | None) -> tuple[str, ...]:
     count = 1 if classes is None else len(classes.weights)
     return tuple(f"class_{number + 1}" for number in range(count))
+
+
+def scene_vectors(
+    front_end: FrontEnd, classes: Mixture | None, rows: np.ndarray, frame_of: np.ndarray, frames: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each frame's count of each class, and each event's class. A colour histogram is its frame's vector as it is."""
+    if front_end.features == "colour":
+        return rows.astype(float).round(SHARE_DECIMALS), None
+    labels, counts = classify(classes, rows), np.zeros((frames, len(class_names(classes))))
+    np.add.at(counts, (frame_of, labels), 1)
+    return counts, labels
 
 
 def classify(classes: Mixture | None, events: np.ndarray) -> np.ndarray:

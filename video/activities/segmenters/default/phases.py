@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from vidstate.inference.data.padding import padded, round_up
 from vidstate.inference.queries.posteriors import decode, posterior
 from vidstate.models.papers.activity_chains import phase_chain
 from vidstate.models.structures.hmm import HMM
@@ -84,9 +85,8 @@ def decode_phases(rates: np.ndarray, switch_cost: float, stretches: list[np.ndar
     if states == 1:
         return [(np.zeros(len(stretch), int), np.ones((len(stretch), 1))) for stretch in stretches]
     width = next((width for width in PADDED_STATES if states <= width), states)
-    length = SHORT_ROWS if rows < SHORT_ROWS else (rows // DAY_ROWS + 1) * DAY_ROWS
-    padded = np.pad(rates, [(0, width - states), (0, 0)], constant_values=IMPOSSIBLE_RATE)
-    chain = phase_chain(padded, switch_cost, LEAST_WINDOWS)
+    length = round_up(rows + 1, SHORT_ROWS if rows < SHORT_ROWS else DAY_ROWS)
+    chain = phase_chain(padded(rates, width, IMPOSSIBLE_RATE), switch_cost, LEAST_WINDOWS)
     data = [*stretches, np.full((length - rows, rates.shape[1]), np.nan)]
     decoded = zip(decode(chain, data), posterior(chain, data), strict=True)
     return [(path, belief[:, :states]) for path, belief in decoded][:-1]
