@@ -79,7 +79,7 @@ def _dvr_scan(program: Path, *options: str, video: Path) -> np.ndarray:
 
 def _decode(video: Path) -> int:
     with av.open(video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         return sum(1 for _ in container.decode(video=0))
 
 

@@ -50,7 +50,7 @@ def _images() -> Iterator[np.ndarray]:
 def _encode(images: Iterator[np.ndarray], path: Path) -> None:
     with av.open(path, "w", format="mp4") as container:
         stream = container.add_stream("libx264", RATE, X264)
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode(None))

@@ -1,14 +1,14 @@
 """Compiled loops over one problem's edges: the cost of a labelling, and reading one off a solver's messages."""
 
-import numba
 import numpy as np
 
 from vidstate.inference.mrf import simd
 from vidstate.inference.mrf.min_sum_kernels import Direction, add_row
 from vidstate.inference.mrf.problem import Problem
+from vidstate.inference.runtime.numba_kernels import compiled
 
 
-@numba.njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def pair_cost(problem: Problem, edge: int, earlier: int, later: int) -> float:
     cost = problem.own[edge, earlier, later] if len(problem.own) else 0.0
     for k in range(len(problem.shared)):
@@ -16,7 +16,7 @@ def pair_cost(problem: Problem, edge: int, earlier: int, later: int) -> float:
     return cost
 
 
-@numba.njit(cache=True)
+@compiled()
 def energy(problem: Problem, labels: np.ndarray) -> float:
     total = 0.0
     for node in range(len(labels)):

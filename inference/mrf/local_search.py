@@ -6,11 +6,11 @@ node. The other gives a new label to a whole connected group that shares one.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from vidstate.inference.mrf.labelling import energy, pair_cost
 from vidstate.inference.mrf.problem import Problem
+from vidstate.inference.runtime.numba_kernels import compiled
 
 PATIENCE = 3  # rounds without a gain before a descent ends
 MOST_ROUNDS = 30
@@ -63,14 +63,14 @@ def _kick(problem: Problem, labels: np.ndarray, random: np.random.Generator) -> 
     return np.where(random.random(len(labels)) < random.random(), draws, labels)
 
 
-@numba.njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def _cost(problem: Problem, arcs: Arcs, arc: int, label: int, neighbours_label: int) -> float:
     is_earlier = problem.second[arcs.edge[arc]] == arcs.neighbour[arc]
     earlier, later = (label, neighbours_label) if is_earlier else (neighbours_label, label)
     return pair_cost(problem, arcs.edge[arc], earlier, later)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _grow_forest(arcs: Arcs, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Nodes among which no edges form a cycle, parents first; and each node's parent, -1 for roots and outsiders."""
     chosen, parent = np.zeros(len(seeds), np.bool_), np.full(len(seeds), -1)
@@ -94,7 +94,7 @@ def _grow_forest(arcs: Arcs, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return order[:count], parent
 
 
-@numba.njit(cache=True)
+@compiled()
 def _relabel_forest(problem: Problem, arcs: Arcs, labels: np.ndarray, order: np.ndarray, parent: np.ndarray) -> None:
     """Dynamic programming from the leaves to the roots, and back."""
     n_labels = problem.unary.shape[1]
@@ -120,7 +120,7 @@ def _relabel_forest(problem: Problem, arcs: Arcs, labels: np.ndarray, order: np.
         labels[node] = answers[node, labels[parent[node]] if parent[node] >= 0 else 0]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _relabel_groups(problem: Problem, arcs: Arcs, labels: np.ndarray) -> None:
     group, members = np.full(len(labels), -1), np.empty(len(labels), np.int64)
     totals = np.empty(problem.unary.shape[1])

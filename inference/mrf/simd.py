@@ -16,6 +16,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from vidstate.inference.runtime.numba_kernels import compiled
+
 BLOCK = 4
 WIDE = BLOCK * BLOCK
 FLOAT_BYTES, FRACTION_BITS, EXPONENT_BIAS = 8, 52, 1023  # of a float64
@@ -23,7 +25,7 @@ CACHE_LINE = 8  # floats; a vector that straddles two lines takes longer to load
 
 # These functions allocate nothing. Without numba's runtime, handing them an array costs no reference count.
 OPTIONS = {"_nrt": False, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
-kernel = numba.njit(cache=True, nogil=True, **OPTIONS)  # for a function that Python calls
+kernel = compiled(nogil=True, **OPTIONS)  # for a function that Python calls
 inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)  # for one that only kernels call
 
 Vector = Any  # a value of the type `SimdVector`, which exists only in compiled code

@@ -1,5 +1,8 @@
 """Precision, seeds and the boundary between NumPy and compiled code. Nothing here changes a global setting."""
 
+import functools
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -13,8 +16,20 @@ from vidstate.models.parameters import is_traced
 Seed = int | Array
 
 
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def _refuse_forked_child() -> None:
+    """A fork copies none of JAX's threads, so the child would wait for them for ever."""
+    if _first_process() != os.getpid():
+        raise RuntimeError('JAX cannot run in a fork of a process that used it: start workers with "spawn"')
+
+
 def is_staging() -> bool:
     """Whether this call lies inside `jax.jit`, where even concrete arguments give traced results."""
+    _refuse_forked_child()
     return is_traced(jax.device_put(np.float32(0)))
 
 
@@ -26,8 +41,14 @@ def own_copy(tree: Any) -> Any:
 @contextmanager
 def precision(traced: bool = False) -> Iterator[None]:
     """Double precision for concrete calls. Traced ones keep their caller's, which has already cast the arguments."""
-    with nullcontext() if traced else jax.enable_x64(True), jax.default_matmul_precision("highest"):
-        yield
+    _refuse_forked_child()
+    try:
+        with nullcontext() if traced else jax.enable_x64(True), jax.default_matmul_precision("highest"):
+            yield
+    except jax.errors.JaxRuntimeError as error:
+        if not re.search("RESOURCE_EXHAUSTED|out of memory", str(error), re.IGNORECASE):
+            raise
+        raise MemoryError(f"{str(error).splitlines()[0]} Use fewer states, shorter durations or fewer rows.") from None
 
 
 def to_numpy(tree: Any) -> Any:

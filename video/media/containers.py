@@ -1,9 +1,11 @@
-"""Opening a local file for decoding, or saying in plain words why that cannot be done."""
+"""Opening a file or a stream for decoding, or saying in plain words why that cannot be done."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import av.logging
@@ -12,6 +14,14 @@ from av.container import InputContainer
 from vidstate.video.media.decoding import check_size
 
 TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would draw these as a terminal's screen
+# PyAV 18, the last for Python 3.11, refuses a title that is not UTF-8 unless told this. Later ones refuse to be told.
+ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+
+
+def open_input(address: str, options: dict[str, str], **settings: Any) -> InputContainer:
+    """The options guard against every format and redirection that may turn up, so some always go unused."""
+    warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
+    return av.open(address, "r", container_options=options, **settings, **ANY_TITLE)
 
 
 def open_container(path: Path) -> InputContainer:
@@ -24,7 +34,7 @@ def open_container(path: Path) -> InputContainer:
     # The name is never a protocol or a pattern, and a playlist in disguise cannot reach the network.
     options = {"protocol_whitelist": "file", "pattern_type": "none"}
     try:
-        container = av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="replace")
+        container = open_input(f"file:{path.absolute()}", options)
     except av.FFmpegError as error:
         if head[4:] == b"ftyp":
             raise ValueError("the index (moov) is missing or damaged, as when a recorder loses power") from error

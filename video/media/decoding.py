@@ -37,7 +37,7 @@ def video_stream(container: InputContainer) -> av.VideoStream:
         raise ValueError("it has no video stream")
     if streams[0].codec_context is None:
         raise ValueError("there is no decoder for its video stream")
-    check_size(streams[0].width, streams[0].height)
+    check_size(streams[0].codec_context.width, streams[0].codec_context.height)
     return streams[0]
 
 
@@ -46,7 +46,8 @@ class Decoder:
 
     def __init__(self, container: InputContainer, fps: float | None = None, *, live: bool = False) -> None:
         self.stream = video_stream(container)
-        self.stream.thread_type = "SLICE" if live else "AUTO"  # a thread for each frame would delay a live picture
+        self._codec = self.stream.codec_context
+        self._codec.thread_type = "SLICE" if live else "AUTO"  # a thread for each frame would delay a live picture
         stamped = Flags.no_timestamps not in Flags(container.format.flags)
         self.rate = float((None if stamped else fps) or self.stream.guessed_rate or FALLBACK_RATE)
         self.end = 0.0
@@ -161,17 +162,17 @@ class Decoder:
             self._recent.append(time)
             if is_spare:
                 self.end = max(self.end, time + self._duration_of(packet))
-        self.stream.codec_context.skip_frame = "NONREF" if is_spare else "DEFAULT"
+        self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """Decode a packet or, given None, drain the decoder and leave it ready for a key frame."""
         try:
-            pictures = self.stream.codec_context.decode(packet)
+            pictures = self._codec.decode(packet)
         except av.FFmpegError:
             self._faults += 1
             pictures = []
         if packet is None:
-            self.stream.codec_context.flush_buffers()
+            self._codec.flush_buffers()
         self._faults += any(picture.is_corrupt for picture in pictures) or bool(packet and packet.is_corrupt)
         return pictures
 
@@ -182,7 +183,7 @@ class Decoder:
         if self._origin is None:
             self._origin = stamp * self._tick
             # Other codecs may predict from pictures that they mark as spare, and half of a picture is never spare.
-            self._can_skip = self.stream.codec_context.name == "h264" and not picture.interlaced_frame
+            self._can_skip = self._codec.name == "h264" and not picture.interlaced_frame
         return max(round(stamp * self._tick - self._origin, TIME_DECIMALS), previous + LEAST_STEP)
 
     def _duration_of(self, picture: av.VideoFrame | av.Packet) -> float:

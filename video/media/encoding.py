@@ -42,8 +42,9 @@ class Encoder:
         rate = Fraction(fps).limit_denominator(1001)
         options = {"crf": str(crf), "preset": preset, "x264-params": REPEATABLE}
         self._stream = self._container.add_stream("libx264", rate, options)
-        self._stream.codec_context.time_base = TIME_BASE
-        self._stream.codec_context.thread_count = threads
+        self._codec = self._stream.codec_context
+        self._codec.time_base = TIME_BASE
+        self._codec.thread_count = threads
         self._converter = VideoReformatter()
         self._fps, self._size = fps, size
         self._written = 0
@@ -54,7 +55,7 @@ class Encoder:
             image = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="rgb24")
         if not self._written:
             self._take_form(image)
-        width, height = self._stream.width, self._stream.height
+        width, height = self._codec.width, self._codec.height
         picture = self._converter.reformat(image, width, height, "yuv420p", threads=1)
         picture.pict_type = PictureType.NONE  # or the encoder would copy the source's choice
         picture.time_base = TIME_BASE
@@ -64,9 +65,9 @@ class Encoder:
 
     def _take_form(self, first: av.VideoFrame) -> None:
         sides = self._size or (first.width, first.height)
-        self._stream.width, self._stream.height = (side + side % 2 for side in sides)  # 4:2:0 needs even sides
-        self._stream.codec_context.colorspace = first.colorspace
-        self._stream.codec_context.color_range = first.color_range
+        self._codec.width, self._codec.height = (side + side % 2 for side in sides)  # 4:2:0 needs even sides
+        self._codec.colorspace = first.colorspace
+        self._codec.color_range = first.color_range
 
     def __enter__(self) -> Self:
         return self

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from vidstate.video.media.schedule import EVERYTHING, Span, Timetable, thinned
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 TIME_SLACK = 1e-3  # seconds by which two readings of one time may differ
+WHOLE, DECIMAL = r"\d+", r"(?<!\d)(?<!\d\.)\d+\.\d+(?!\.?\d)"  # in a name; 2025.03.01 holds no decimal
 
 
 class Frame(NamedTuple):
@@ -128,14 +130,18 @@ def fit_size(size: Size, pixels: float) -> Size:
     return width, height
 
 
-def natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path, number: str = WHOLE) -> list[str | Decimal]:
     """A sort key that puts 2.jpg before 10.jpg."""
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.casefold())]
+    parts = re.split(f"({number})", path.name.casefold())
+    return [Decimal(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def image_files(folder: Path) -> list[Path]:
-    images = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
-    return sorted((path for path in images if not path.name.startswith(".")), key=natural_order)
+    """In order: 0.25 before 0.5, unless a name such as take1.10 shows that a counter follows the point."""
+    images = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
+    fractions = {number.split(".")[1] for path in images for number in re.findall(DECIMAL, path.name)}
+    is_counter = any(re.fullmatch(r"[1-9]\d*0", digits) for digits in fractions)
+    return sorted(images, key=lambda path: natural_order(path, WHOLE if is_counter else f"{DECIMAL}|{WHOLE}"))
 
 
 @contextmanager

@@ -1,14 +1,21 @@
 """Decoded pictures as upright RGB images of a chosen size."""
 
+from contextlib import suppress
+from typing import Any
+
 import av
 import cv2
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
+
+from vidstate.video.media.levels import Levels
 
 QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 USUAL_FORMATS = ("yuv420p", "yuvj420p")  # three planes of bytes, as nearly every camera writes
 HALVED_FROM = 2.5  # times the wanted size; a smaller picture would be blurred by being scaled twice
+MOST_VIDEO_BITS = 10  # deeper pictures come from instruments
 
 Size = tuple[int, int]  # width, height
 
@@ -17,13 +24,18 @@ class Scaler:
     def __init__(self, size: Size) -> None:
         self._size = size
         self._reformatter = VideoReformatter()
+        self._levels = Levels()
 
     def image(self, picture: av.VideoFrame) -> np.ndarray:
         turns = _quarter_turns(picture)
         width, height = self._size[::-1] if turns % 2 else self._size
         picture = halved(picture, self._size)
-        scaled = self._reformatter.reformat(picture, width, height, "rgb24", interpolation="AREA", threads=1)
-        image: np.ndarray = np.ascontiguousarray(scaled.to_ndarray())
+        bits = picture.format.components[0].bits
+        layout = "rgb48le" if bits > MOST_VIDEO_BITS else "rgb24"
+        scaled = self._reformatter.reformat(picture, width, height, layout, interpolation="AREA", threads=1)
+        image: np.ndarray = scaled.to_ndarray()
+        image = self._levels.as_bytes(image, min(bits, 16)) if bits > MOST_VIDEO_BITS else image
+        image = np.ascontiguousarray(image[::-1] if _is_mirrored(picture) else image)
         return cv2.rotate(image, QUARTER_TURNS[turns]) if turns else image
 
 
@@ -34,7 +46,8 @@ def displayed_size(picture: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:
 
 def is_plain(picture: av.VideoFrame) -> bool:
     """Whether it is upright, in the usual format, and stored from the top down."""
-    return picture.format.name in USUAL_FORMATS and not picture.rotation and picture.planes[0].line_size > 0
+    is_upright = not (picture.rotation or _is_mirrored(picture))
+    return is_upright and picture.format.name in USUAL_FORMATS and picture.planes[0].line_size > 0
 
 
 def halved(picture: av.VideoFrame, size: Size) -> av.VideoFrame:
@@ -52,6 +65,15 @@ def halved(picture: av.VideoFrame, size: Size) -> av.VideoFrame:
 def _pixels(plane: VideoPlane) -> np.ndarray:
     """A view of it, without the padding at the end of each row."""
     return np.asarray(plane).reshape(plane.height, plane.line_size)[:, : plane.width]
+
+
+def _is_mirrored(picture: av.VideoFrame) -> bool:
+    """Whether it is turned over, top to bottom, before it is rotated."""
+    found: Any = SideDataContainer.__new__(SideDataContainer)
+    with suppress(ValueError):  # PyAV 18 stops at a kind that it has no name for, such as a photo's EXIF
+        found.__init__(picture)
+    matrix = found.get("DISPLAYMATRIX")
+    return matrix is not None and np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]) < 0
 
 
 def _quarter_turns(picture: av.VideoFrame) -> int:

@@ -17,6 +17,7 @@ import av
 from av.container import InputContainer
 from av.format import Flags
 
+from vidstate.video.media.containers import open_input
 from vidstate.video.media.frames import Frame, Size, stream_frames
 from vidstate.video.media.schedule import JITTER
 
@@ -154,4 +155,4 @@ def _open(source: str, timeout: float) -> InputContainer:
     else:
         driver = CAMERA_FORMATS.get(sys.platform, "v4l2")
         address = f"/dev/video{source}" if driver == "v4l2" and source.isdecimal() else source
-    return av.open(address, "r", driver, container_options=options, timeout=timeout, metadata_errors="replace")
+    return open_input(address, options, format=driver, timeout=timeout)

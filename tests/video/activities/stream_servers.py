@@ -79,7 +79,7 @@ class MediaServer:
         ):
             pictures, rate = list(source.decode(video=0)), source.streams.video[0].average_rate
             stream = target.add_stream("libx264", rate, {"tune": "zerolatency", "preset": "ultrafast", "g": "5"})
-            stream.width, stream.height = pictures[0].width, pictures[0].height
+            stream.codec_context.width, stream.codec_context.height = pictures[0].width, pictures[0].height
             for index, picture in enumerate(itertools.cycle(pictures)):
                 if stop.wait(max(began + index / rate / speed - time.monotonic(), 0)):
                     return

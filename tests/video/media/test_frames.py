@@ -31,7 +31,7 @@ def encode(path, images, rate=10):
     """With reordered frames, and a key frame every second."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, {"x264-params": "bframes=2:b-adapt=0:keyint=10:qp=1"})
-        stream.width, stream.height = 64, 48
+        stream.codec_context.width, stream.codec_context.height = 64, 48
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode(None))

@@ -1,6 +1,5 @@
 """Extractions kept on disk, so that a rerun decodes only what has changed."""
 
-import functools
 import gzip
 import hashlib
 import io
@@ -10,13 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vidstate.video import media
-from vidstate.video.activities import events
+from vidstate.inference.runtime.source_code import source_digest
 from vidstate.video.activities.events.extraction import Extraction, Job
 from vidstate.video.media.frames import image_files
-
-# Whatever decides an extraction's content. A change to any of it makes the kept ones stale.
-PACKAGES = (events, media)
 
 
 def digest(*parts: object) -> str:
@@ -28,7 +23,7 @@ def fingerprint(job: Job) -> str:
     paths = [video.path for video in job.videos]
     files = [file for path in paths for file in (image_files(path) if path.is_dir() else [path])]
     states = [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in map(Path.stat, files)]
-    return digest(_name(job), states, _code())
+    return digest(_name(job), states, source_digest(Job.__module__))
 
 
 def load(folder: Path, job: Job, expected: str) -> Extraction | None:
@@ -54,8 +49,3 @@ def keep(folder: Path, job: Job, mark: str, extraction: Extraction) -> None:
 def _name(job: Job) -> str:
     videos = [(str(video.path.resolve()), float(video.rate)) for video in job.videos]
     return digest(videos, job.front_end, job.span) + ".gz"
-
-
-@functools.cache
-def _code() -> str:
-    return digest([path.read_bytes() for each in PACKAGES for path in sorted(Path(*each.__path__).rglob("*.py"))])

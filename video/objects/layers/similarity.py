@@ -5,9 +5,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from vidstate.inference.runtime.numba_kernels import compiled
 from vidstate.video.objects.layers.links import Links
 from vidstate.video.objects.layers.movement import Movement, squared
 from vidstate.video.objects.tracks.point_tracks import Tracks
@@ -48,7 +48,7 @@ def compare(movement: Movement, velocity: np.ndarray, edges: np.ndarray) -> Pair
     return PairMeans(totals[:, 0], *(totals[:, 1:].T / np.maximum(totals[:, 0], 1)))
 
 
-@numba.njit(cache=True)
+@compiled()
 def _shared_totals(
     starts: np.ndarray, step: np.ndarray, xy: np.ndarray, velocity: np.ndarray, edges: np.ndarray
 ) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+
+from vidstate.inference.runtime.numba_kernels import compiled
 
 FREE = -1  # the layer of a region that holds no layered track, and the name of one that no earlier window has named
 BATCH = 512  # edges that are screened together: few enough that their regions stay in the processor's cache
@@ -80,7 +81,7 @@ def may_merge(tag: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndar
     return (tag[first] == tag[second]) | (tag[first] == FREE) | (tag[second] == FREE)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _merge(parent: np.ndarray, regions: np.ndarray, edges: Edges, scale: float, least: int) -> None:
     """One pass over the edges. Each run keeps only those that still lie between regions, so the next pass is short.
 
@@ -100,7 +101,7 @@ def _merge(parent: np.ndarray, regions: np.ndarray, edges: Edges, scale: float, 
         edges.runs[run, 1] = kept
 
 
-@numba.njit(cache=True)
+@compiled()
 def _grandparents(parent: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Each node's grandparent, which is nearly always its root, and which becomes its parent."""
     nodes, above = ends.reshape(-1), np.empty(ends.size, np.uint32)
@@ -113,7 +114,7 @@ def _grandparents(parent: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return above.reshape(ends.shape)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _hopeful(regions: np.ndarray, ends: np.ndarray, weight: float, scale: float, least: int) -> np.ndarray:
     """The edges that may yet join. A root that refuses one now will refuse it later, and other nodes refuse none."""
     is_hopeful, found, count = np.empty(len(ends), np.bool_), np.empty(len(ends), np.uint32), np.uint64(0)
@@ -126,7 +127,7 @@ def _hopeful(regions: np.ndarray, ends: np.ndarray, weight: float, scale: float,
     return found[:count]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _copy_apart(ends: np.ndarray, target: np.ndarray) -> np.int64:
     """Copy the edges whose ends differ to the start of `target`, and count them."""
     count = np.uint64(0)
@@ -137,7 +138,7 @@ def _copy_apart(ends: np.ndarray, target: np.ndarray) -> np.int64:
     return np.int64(count)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _wanted(one: Any, other: Any, weight: float, scale: float, least: int) -> bool:
     """By size if there is a `least`, and otherwise by weight."""
     if least:
@@ -145,13 +146,13 @@ def _wanted(one: Any, other: Any, weight: float, scale: float, least: int) -> bo
     return max((weight - one["heaviest"]) * one["size"], (weight - other["heaviest"]) * other["size"]) <= scale
 
 
-@numba.njit(cache=True)
+@compiled()
 def _agree(one: Any, other: Any) -> bool:
     in_layer = one["layer"] == other["layer"] or min(one["layer"], other["layer"]) == FREE
     return in_layer and min(one["name"], other["name"]) == FREE
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _join(parent: np.ndarray, regions: np.ndarray, a: int, b: int, weight: float) -> int:
     """Hang the smaller of two roots from the larger, and return that."""
     if regions[a]["size"] < regions[b]["size"]:
@@ -163,7 +164,7 @@ def _join(parent: np.ndarray, regions: np.ndarray, a: int, b: int, weight: float
     return a
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _root(parent: np.ndarray, node: int) -> int:
     while parent[node] != node:
         parent[node] = parent[parent[node]]
@@ -171,7 +172,7 @@ def _root(parent: np.ndarray, node: int) -> int:
     return node
 
 
-@numba.njit(cache=True)
+@compiled()
 def _roots(parent: np.ndarray, count: int) -> np.ndarray:
     """The roots of the first `count` nodes, which become their parents."""
     for node in range(count):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
-import numba
 import numpy as np
 from scipy import ndimage, sparse
 
+from vidstate.inference.runtime.numba_kernels import compiled
 from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.voxel_graph import lab
 from vidstate.video.objects.regions.warping import camera_flow, speed, warp
@@ -75,7 +75,7 @@ def region_graph(window: Window, labels: np.ndarray, recipe: RegionRecipe) -> Re
     return RegionGraph(np.bincount(labels.ravel()), colour, motion, drift, _distinct(*np.hstack(pairs)))
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def chi_squared(histograms: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The mean over the periods that two regions share, each weighted by the lesser count; 0 if they share none."""
     distances, totals = np.zeros(len(first)), np.zeros(histograms.shape[:2], np.float32)

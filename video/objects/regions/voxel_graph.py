@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 import cv2
-import numba
 import numpy as np
 
+from vidstate.inference.runtime.numba_kernels import compiled
 from vidstate.video.objects.regions.merging import FREE, Edges, Forest, Partition
 from vidstate.video.objects.regions.recipe import RegionRecipe
 from vidstate.video.objects.regions.windows import Window
@@ -85,7 +85,7 @@ def _descriptors(window: Window, frame: int, rgb: bool) -> np.ndarray:
     return np.stack([*cv2.split(colour), *cv2.split(VELOCITY_WEIGHT * window.velocity(frame))])
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _weigh_in_space(frame: np.ndarray, weights: np.ndarray) -> None:
     _, height, width = frame.shape
     for way in range(len(NEIGHBOURS)):
@@ -95,7 +95,7 @@ def _weigh_in_space(frame: np.ndarray, weights: np.ndarray) -> None:
                 weights[way, row, np.uint64(column)] = _weight(frame, row, column, frame, row + down, column + right)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _weigh_in_time(frame: np.ndarray, later: np.ndarray, weights: np.ndarray, successors: np.ndarray) -> None:
     _, height, width = frame.shape
     for row in range(height):
@@ -107,7 +107,7 @@ def _weigh_in_time(frame: np.ndarray, later: np.ndarray, weights: np.ndarray, su
                 successors[row * width + column] = y * width + x
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _weight(one: np.ndarray, row: int, column: int, other: np.ndarray, y: int, x: int) -> int:
     """Columns are made unsigned: a test for a negative index would keep a row's loop from being vectorised."""
     total = np.float32(0)
@@ -116,7 +116,7 @@ def _weight(one: np.ndarray, row: int, column: int, other: np.ndarray, y: int, x
     return min(int(STEPS_PER_UNIT * np.sqrt(total) + 0.5), ABSENT - 1)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _sort(weights: np.ndarray, successors: np.ndarray, offsets: np.ndarray, start: int, ends: np.ndarray) -> np.ndarray:
     """A counting sort into `ends` of the edges of the frame that begins at voxel `start`. Returns the counts."""
     pixels = len(successors)

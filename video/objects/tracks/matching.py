@@ -6,8 +6,9 @@ point tries the flows found around it, and takes the one under which its own sid
 
 import math
 
-import numba
 import numpy as np
+
+from vidstate.inference.runtime.numba_kernels import compiled
 
 RADIUS = 3  # of the window that is matched
 SIDE = 2 * RADIUS + 1
@@ -20,10 +21,8 @@ OUTLYING = 10.0  # grey levels: in refining a motion, a pixel that differs by th
 RELUCTANCE = 100.0  # squared slopes: a window with less texture than this mostly keeps the flow that it was given
 OFFSETS = np.array([(0, 0)] + [(r * x, r * y) for r in REACHES for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 
-compiled = numba.njit(cache=True, fastmath=True)
 
-
-@compiled
+@compiled(fastmath=True)
 def match(
     source: np.ndarray, target: np.ndarray, flow: np.ndarray, points: np.ndarray, expected: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -52,7 +51,7 @@ def match(
     return motions, costs, jumps
 
 
-@compiled
+@compiled(fastmath=True)
 def _best(
     target: np.ndarray, x: float, y: float, tried: np.ndarray, own: np.ndarray, weights: np.ndarray, moved: np.ndarray
 ) -> tuple[float, float, float]:
@@ -66,12 +65,12 @@ def _best(
     return tried[best, 0], tried[best, 1], least
 
 
-@compiled
+@compiled(fastmath=True)
 def _within(value: int, size: int) -> int:
     return min(max(value, 0), size - 1)
 
 
-@compiled
+@compiled(fastmath=True)
 def _flows_around(flow: np.ndarray, x: int, y: int, tried: np.ndarray) -> int:
     count = 0
     for k in range(len(OFFSETS)):
@@ -80,7 +79,7 @@ def _flows_around(flow: np.ndarray, x: int, y: int, tried: np.ndarray) -> int:
     return count
 
 
-@compiled
+@compiled(fastmath=True)
 def _add_if_new(tried: np.ndarray, count: int, u: float, v: float) -> int:
     for other in range(count):
         if (tried[other, 0] - u) ** 2 + (tried[other, 1] - v) ** 2 < DISTINCT**2:
@@ -89,7 +88,7 @@ def _add_if_new(tried: np.ndarray, count: int, u: float, v: float) -> int:
     return count + 1
 
 
-@compiled
+@compiled(fastmath=True)
 def _window(image: np.ndarray, x: float, y: float, out: np.ndarray) -> None:
     """Fill `out` with the pixels around a position, interpolated. The image's border repeats."""
     left, top = math.floor(x) - RADIUS, math.floor(y) - RADIUS
@@ -104,7 +103,7 @@ def _window(image: np.ndarray, x: float, y: float, out: np.ndarray) -> None:
                 out[i, j, channel] = above + b * (below - above)
 
 
-@compiled
+@compiled(fastmath=True)
 def _weigh(own: np.ndarray, weights: np.ndarray) -> None:
     """Pixels of the point's own colour are likelier to lie on its surface."""
     for i in range(SIDE):
@@ -115,7 +114,7 @@ def _weigh(own: np.ndarray, weights: np.ndarray) -> None:
             weights[i, j] = math.exp(-difference / COLOUR_SCALE)
 
 
-@compiled
+@compiled(fastmath=True)
 def _cost(own: np.ndarray, moved: np.ndarray, weights: np.ndarray) -> float:
     """The weighted difference in the best of the window's halves: left, right, top or bottom."""
     left = right = top = bottom = 0j  # the weighted difference, and as the imaginary part the weight
@@ -134,7 +133,7 @@ def _cost(own: np.ndarray, moved: np.ndarray, weights: np.ndarray) -> float:
     return CENTRE_SHARE * centre + (1 - CENTRE_SHARE) * best
 
 
-@compiled
+@compiled(fastmath=True)
 def _correction(own: np.ndarray, moved: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """One step of Lucas and Kanade's method. On a small object, even the best of the flows is dragged by the rest."""
     xx, yy, xy, along_x, along_y = RELUCTANCE, RELUCTANCE, 0.0, 0.0, 0.0
