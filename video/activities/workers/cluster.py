@@ -1,11 +1,13 @@
 """Tasks on a dask cluster."""
 
+import time
 import uuid
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
-from vidstate.video.activities.workers.tasks import Results, Work, attempt, now_and_then
+from vidstate.video.activities.workers.tasks import REPORT_SECONDS, Results, Work, attempt
 
 CONNECT_SECONDS = 10
 
@@ -19,16 +21,20 @@ def on_cluster(work: Work, tasks: Sequence[Any], address: str) -> Results:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"no dask scheduler answers at {address}") from error
-    with client:
-        running = distributed.Event(f"vidstate-{uuid.uuid4().hex}", client)
-        running.set()
-        while_wanted = partial(_attempt_while, running.name, work)
-        futures = {client.submit(while_wanted, _Opaque(task), pure=False): index for index, task in enumerate(tasks)}
-        try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield futures.pop(future), future.exception() or future.result()
-        finally:
-            running.clear()
+    try:
+        with client:
+            running = distributed.Event(f"vidstate-{uuid.uuid4().hex}", client)
+            running.set()
+            while_wanted = partial(_attempt_while, running.name, work)
+            futures = {client.submit(while_wanted, _Opaque(task), pure=False): n for n, task in enumerate(tasks)}
+            try:
+                for future in distributed.as_completed(futures, loop=client.loop):
+                    yield futures.pop(future), future.exception() or future.result()
+            finally:
+                if client.status == "running":
+                    running.clear()
+    except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
+        raise ConnectionError(f"the dask cluster at {address} went away; start it, and run this again") from error
 
 
 class _Opaque:
@@ -42,10 +48,13 @@ def _attempt_while(event: str, work: Work, wrapped: _Opaque) -> Any:
     """Dask cannot stop a task once it has started, so the task asks whether it is still wanted."""
     import distributed
 
-    running = distributed.Event(event)
+    running, due = distributed.Event(event), 0.0
 
     def check(_: float) -> None:
-        if not running.is_set():
-            raise InterruptedError
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + REPORT_SECONDS
+            if not running.is_set():
+                raise InterruptedError
 
-    return attempt(work, wrapped.task, now_and_then(check))
+    return attempt(work, wrapped.task, check)

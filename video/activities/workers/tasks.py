@@ -1,6 +1,5 @@
 """What every kind of worker shares: a task reports its progress, and its error is its result."""
 
-import time
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -17,15 +16,3 @@ def attempt(work: Work, task: Any, advance: Advance) -> Any:
         return work(task, advance)
     except Exception as error:
         return error
-
-
-def now_and_then(advance: Advance) -> Advance:
-    due = 0.0
-
-    def throttled(share: float) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + REPORT_SECONDS
-            advance(share)
-
-    return throttled
