@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
+SHOWN_NAMES = 12
 SECONDS_PER_UNIT = {
     **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
     **dict.fromkeys(("us", "μs", "microseconds"), 1e-6),
@@ -47,3 +49,10 @@ def time_unit(name: str) -> str:
     """The `ms` of `Time (ms)` or `time_ms`, or nothing."""
     match = TIME_NAME.fullmatch(name_key(name))
     return (match["suffix"] or match["bracketed"] or "") if match else ""
+
+
+def listing(names: Iterable[str]) -> str:
+    """Names for a message: the first few, and how many more there are."""
+    quoted = [f"`{name}`" for name in names]
+    more = f" and {len(quoted) - SHOWN_NAMES:,} more" if len(quoted) > SHOWN_NAMES else ""
+    return ", ".join(quoted[:SHOWN_NAMES]) + more

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from vidstate.tables.names import is_unnamed, name_key, time_kind
+from vidstate.tables.names import is_unnamed, listing, name_key, time_kind
 from vidstate.tables.numbers import is_text
 from vidstate.tables.reader import Table
-from vidstate.tables.rows import listing
 from vidstate.tables.time_column import TimeColumn
 from vidstate.tables.times import is_date_or_time
 

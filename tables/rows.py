@@ -8,18 +8,17 @@ import sys
 import warnings
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from vidstate.tables.layout import find_layout, split_rows, take_head
-from vidstate.tables.names import name_key
+from vidstate.tables.names import listing, name_key
 
 MAX_COLUMNS = 10_000
 STANDARD_INPUT = "-"
 SHOWN_CHARACTERS = 40  # of a faulty cell, in a message
-SHOWN_NAMES = 12
 TOTALS = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?")
 
 
@@ -111,10 +110,3 @@ class TableFile:
 
 def says_total(cell: str) -> bool:
     return bool(TOTALS.fullmatch(name_key(cell)))
-
-
-def listing(names: Iterable[str]) -> str:
-    """Names for a message: the first few, and how many more there are."""
-    quoted = [f"`{name}`" for name in names]
-    more = f" and {len(quoted) - SHOWN_NAMES:,} more" if len(quoted) > SHOWN_NAMES else ""
-    return ", ".join(quoted[:SHOWN_NAMES]) + more

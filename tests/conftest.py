@@ -49,10 +49,10 @@ def program():
 
 @pytest.fixture(scope="session")
 def cli():
-    """cli("sweep", path, "-o", folder) runs the command in a new process."""
+    """cli("sweep", path, "-o", folder) runs the command in a new process, perhaps `under` another."""
 
-    def run(*arguments, **options):
-        command = [sys.executable, "-m", "vidstate", *map(str, arguments)]
+    def run(*arguments, under=(), **options):
+        command = [*under, sys.executable, "-m", "vidstate", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, **options)
 
     return run

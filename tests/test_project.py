@@ -12,6 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from vidstate.cli.demo import _file_names
+from vidstate.io.result_folder import RECORD
+
 ROOT = Path(__file__).parents[1]
 SOURCES = ("models", "tables", "inference", "video", "vidstate")
 
@@ -68,6 +71,9 @@ def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, 
     assert "7 of 7 breakpoints found within 5 s, 0 false" in printed
     assert "3 layers found of 3, in the right order" in printed
     assert "the carried masks have a mean J of 0.9" in printed
+    claimed = [name.replace("#", "*") for name in [*_file_names(), RECORD]]
+    assert [path for path in contents(tmp_path / "demo") if not any(map(path.match, claimed))] == []
+    assert "vidstate-draft" not in (tmp_path / "demo/regions/report.html").read_text("utf-8")
     assert (tmp_path / "demo" / "report.html").stat().st_size > 10_000
 
 

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from vidstate.io.files import replacing
+from vidstate.inference.runtime.whole_files import replacing
 from vidstate.video.synthetic import apron
 from vidstate.video.synthetic.stage import perform
 

@@ -1,4 +1,4 @@
-"""Running `vidstate activity` in this process, through the same entry point as the installed command."""
+"""Running a command in this process, through the same entry point as the installed command."""
 
 import contextlib
 import io
@@ -11,10 +11,14 @@ from vidstate.cli import main
 
 
 def run(*arguments):
+    return run_command("activity", *arguments)
+
+
+def run_command(*arguments):
     """The exit code and the lines on standard error."""
     errors = io.StringIO()
     with (
-        mock.patch("sys.argv", ["vidstate", "activity", *map(str, arguments)]),
+        mock.patch("sys.argv", ["vidstate", *map(str, arguments)]),
         mock.patch.dict("os.environ"),
         warnings.catch_warnings(),
         contextlib.redirect_stderr(errors),

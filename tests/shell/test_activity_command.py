@@ -12,7 +12,7 @@ import pytest
 
 from tests.shell.activity_runs import complaints, run
 from tests.video.activities import yard
-from vidstate.video.activities import pipeline
+from vidstate.video.activities import sources
 from vidstate.video.activities.review import clips as review
 from vidstate.video.activities.review.clips import BOX_COLOUR, Review
 from vidstate.video.activities.workers import extractor
@@ -159,7 +159,7 @@ def test_a_rerun_decodes_nothing_and_leaves_no_stale_clips(video, output, tmp_pa
 
 
 def test_the_output_is_checked_before_any_decoding(video, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "open_sources", None)
+    monkeypatch.setattr(sources, "open_sources", None)
     (tmp_path / "file").write_text("kept")
     for folder in tmp_path / "file", tmp_path / "file" / "inside":
         code, (line,) = run(video, "-o", folder)
@@ -172,7 +172,7 @@ def test_results_never_overwrite_an_input(output, tmp_path):
     table = shutil.copy(output / NAME / "counts.csv", tmp_path / "counts" / "counts.csv")
     code, (line,) = run(table, "-o", tmp_path, "--scene", output / "scene.vidstate", "--start", 30)
     assert code == 1
-    assert "would overwrite" in line
+    assert "would replace the input" in line
     assert table.read_bytes() == (output / NAME / "counts.csv").read_bytes()
 
 
@@ -197,6 +197,6 @@ def test_a_full_disk_leaves_no_half_file_and_a_rerun_succeeds(output, tmp_path, 
     with monkeypatch.context() as patch:
         patch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
         code, lines = run(*arguments)
-    assert (code, list((tmp_path / "counts").iterdir())) == (1, [])
+    assert (code, list(tmp_path.iterdir())) == (1, [])
     assert complaints(lines) == [f"error: {tmp_path / 'counts' / 'counts.csv'}: No space left on device"]
     assert run(*arguments)[0] == 0

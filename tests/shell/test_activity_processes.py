@@ -87,6 +87,24 @@ def test_a_scheduler_that_does_not_answer(inputs, tmp_path, monkeypatch):
         )
 
 
+def test_a_cluster_that_goes_away_is_one_line(inputs, tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    address, options = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--port", port, *options]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            with distributed.Client(address, timeout=PATIENCE, set_as_default=False) as client:
+                process = start(inputs[0], "-o", tmp_path, "--scheduler", address)
+                wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+        finally:
+            scheduler.kill()
+    (line,) = process.communicate(timeout=PATIENCE)[1].splitlines()
+    assert process.returncode == 1
+    assert f"the dask cluster at {address} went away" in line
+
+
 @pytest.mark.parametrize("stage", ["decoding", "fitting"])
 def test_ctrl_c_exits_quietly_and_leaves_no_worker(inputs, tmp_path, stage):
     busy = yard.film(tmp_path / "busy.mp4", 20, yard.walker(2, 19))
@@ -102,11 +120,12 @@ def test_ctrl_c_exits_quietly_and_leaves_no_worker(inputs, tmp_path, stage):
 
 def test_a_kill_while_writing_leaves_whole_files_and_a_rerun_succeeds(inputs, tmp_path):
     with start(*inputs, "-o", tmp_path, "--jobs", 2) as process:
-        wait_until(lambda: any(tmp_path.glob("*/segments.csv")))
+        wait_until(lambda: any(tmp_path.rglob("segments.csv")))
         children = process.children()
         process.kill()
     wait_until(lambda: all(map(has_ended, children)))
-    survivors = {path: pd.read_csv(path) for path in tmp_path.glob("*/*.csv")}
+    survivors = {path: pd.read_csv(path) for path in tmp_path.rglob("*.csv")}
     assert_results(*run(*inputs, "-o", tmp_path, "--jobs", 1), tmp_path)
+    assert not list(tmp_path.glob(".vidstate-draft*"))
     for path, table in survivors.items():
-        pd.testing.assert_frame_equal(table, pd.read_csv(path))
+        pd.testing.assert_frame_equal(table, pd.read_csv(tmp_path.joinpath(*path.parts[-2:])))

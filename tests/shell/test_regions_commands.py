@@ -109,7 +109,6 @@ def test_propagate_keeps_palette_ids_in_every_file_and_score_reads_them(folder):
         ("--mask truth/00000.png --frame -1", "from 0, not -1"),
         ("--mask truth/00000.png --mask truth/00001.png", "one --frame for each --mask"),
         ("--mask truth/00000.png --mask truth/00001.png --frame 1 --frame 1", "frame 1 has two masks"),
-        ("--mask out/masks/00003.png", "would replace the input"),
     ],
 )
 def test_bad_masks_are_refused(folder, arguments, cause):

@@ -59,7 +59,7 @@ def write(path, content, version=1):
         archive.writestr("vidstate.json", json.dumps({"version": version, "content": content}))
 
 
-@pytest.mark.parametrize("name", ["pathlib.Path", "vidstate.save", "vidstate.io.files.replacing", "vidstate.video"])
+@pytest.mark.parametrize("name", ["pathlib.Path", "vidstate.save", "vidstate.io.files.write_text", "vidstate.video"])
 def test_a_file_can_name_nothing_but_stored_classes(path, name):
     write(path, {"class": name, "fields": {}})
     with pytest.raises(ValueError, match="uses the class"):

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vidstate.tables.names import name_key
-from vidstate.tables.rows import listing
+from vidstate.tables.names import listing, name_key
 from vidstate.video.activities.counts import Counts
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vidstate.tables.names import is_unnamed, time_kind
+from vidstate.tables.names import is_unnamed, listing, time_kind
 from vidstate.tables.numbers import customary_mark, is_text, parse_number, shown_mark
 from vidstate.tables.reader import read_table
-from vidstate.tables.rows import TableFile, listing, says_total
+from vidstate.tables.rows import TableFile, says_total
 from vidstate.tables.time_column import TIME_DECIMALS, TimeColumn
 from vidstate.tables.times import ORDER_REMEDY
 from vidstate.video.activities.counts import Counts

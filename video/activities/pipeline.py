@@ -20,7 +20,7 @@ from vidstate.video.activities.failures import blame, noting, require_any
 from vidstate.video.activities.recipe import SceneRecipe
 from vidstate.video.activities.recording import Reading, Recording
 from vidstate.video.activities.scene import Scene
-from vidstate.video.activities.sources import Input, Source, excerpt, open_sources, with_clock
+from vidstate.video.activities.sources import Input, Opened, Source, excerpt, open_sources, with_clock
 from vidstate.video.activities.workers.dispatch import Workers
 from vidstate.video.activities.workers.extractor import extract_all
 from vidstate.video.activities.workers.tasks import Advance
@@ -41,7 +41,7 @@ class Activity:
 
 
 def activity(
-    inputs: Input | Iterable[Input],
+    inputs: Input | Iterable[Input] | Opened,
     *,
     scene: Scene | None = None,
     method: str | None = None,
@@ -74,7 +74,7 @@ def activity(
     recipe = SceneRecipe(method, features, paper, model, time_scale, seed)
     recipe.check(scene)
     limits, workers = read_limits(start, end), Workers(jobs, scheduler)
-    sources, failures = open_sources(inputs, fps, join)
+    sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join)
     sources = _of_one_kind(with_clock(sources, clock), scene, failures)
     front_end = scene.front_end if scene else None
     if sources[0].videos:

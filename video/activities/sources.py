@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,10 +54,12 @@ class Source:
         return seconds_into(start, clock), seconds_into(end, clock)
 
 
-def open_sources(
-    inputs: Input | Iterable[Input], fps: float | None, join: bool
-) -> tuple[list[Source], list[Exception]]:
-    """The inputs that open, and the errors of those that do not."""
+class Opened(NamedTuple):
+    sources: list[Source]
+    failures: list[Exception]  # of the inputs that do not open
+
+
+def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool) -> Opened:
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
     items = [item for given in listed for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]
     sources, failures = [], list[Exception]()
@@ -65,7 +68,7 @@ def open_sources(
             sources.append(_open(item, name, fps))
         except (ValueError, OSError) as error:
             failures.append(error)
-    return [_joined(_in_order(sources))] if join and len(sources) > 1 else sources, failures
+    return Opened([_joined(_in_order(sources))] if join and len(sources) > 1 else sources, failures)
 
 
 def with_clock(sources: list[Source], clock: str | datetime | None) -> list[Source]:

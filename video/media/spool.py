@@ -9,6 +9,8 @@ import weakref
 import numpy as np
 from numpy.typing import DTypeLike
 
+from vidstate.inference.runtime.whole_files import naming
+
 
 class Spool:
     """Arrays of one shape, by number. The file has no name, so it goes when the spool and its `array` do."""
@@ -28,14 +30,15 @@ class Spool:
 
     def __setitem__(self, index: int, frame: np.ndarray) -> None:
         self._file.seek(index * self._bytes)
-        self._file.write(np.ascontiguousarray(frame, self._dtype).tobytes())
+        with naming(tempfile.gettempdir()):
+            self._file.write(np.ascontiguousarray(frame, self._dtype).tobytes())
+            self._file.flush()
 
     def append(self, frame: np.ndarray) -> None:
         self[len(self)] = frame
 
     def array(self) -> np.ndarray:
         """All the frames, mapped into memory. Changes to it stay in memory."""
-        self._file.flush()
         return np.asarray(np.memmap(self._file, self._dtype, "c", shape=(len(self), *self._shape)))
 
 

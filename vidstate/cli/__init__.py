@@ -1,6 +1,7 @@
 """The `vidstate` command. Each command has its own file, and imports JAX and the video libraries only when run."""
 
 import io
+import logging
 import os
 import re
 import sys
@@ -15,6 +16,7 @@ from vidstate.cli import activity, demo, layers, propagate, regions, score, swee
 from vidstate.cli.terminal import describe, say
 
 STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
+INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -28,7 +30,7 @@ for _command in (
     propagate.propagate,
     score.score,
 ):
-    app.command()(_command)
+    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -65,9 +67,15 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     _set_up_jax()
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    for library in ("distributed.client", "matplotlib"):  # they log what we report in a line, or what costs only time
+        logging.getLogger(library).disabled = True
     try:
         _refuse_misplaced_streams(sys.argv[1:])
         app()
     except (ValueError, OSError, MemoryError) as error:
         say(f"error: {describe(error)}")
         sys.exit(1)
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:  # all is tidy, but a library that was cut short may have left a thread waiting
+            os._exit(INTERRUPTED)
+        raise

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,50 +12,69 @@ import typer
 from typer import Argument, Option
 
 import vidstate as vs
+from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
 from vidstate.cli.terminal import describe, progress, say
-from vidstate.io.files import prepare_folder
+from vidstate.io.result_folder import SCRATCH, result_folder
 
 if TYPE_CHECKING:
     from vidstate.video.activities.pipeline import Activity
 
-CACHE, PROXIES = ".cache", "proxies"
 PADDING = 2.0  # seconds
 LISTED = 20  # recordings summed up on the terminal; the report has them all
 REGION = "x,y,width,height, or the x,y of a polygon's corners, in pixels or with %. May be repeated."
+TIME_SCALE = "About the shortest visit or absence. [default: measured]"
+METHOD = "Or a method of Xiang and Gong's: an HMM, curve evolution or forward-backward relevance. [default: auto]"
 
 
 def activity(
-    inputs: Annotated[list[Path], Argument(help="Videos, folders or count tables.", readable=False)],
-    output: Annotated[Path, Option("--output", "-o", help="The folder for the results.")],
-    scene: Annotated[Path | None, Option(help="Apply a scene learnt earlier, and learn nothing new.")] = None,
-    method: Annotated[Literal["auto", "mohmm", "dce", "fbr"] | None, Option(help="[default: auto]")] = None,
-    features: Annotated[Literal["events", "colour"] | None, Option(help="[default: events]")] = None,
-    paper: Annotated[bool, Option("--paper", help="Follow Xiang and Gong's recipe literally.")] = False,
-    time_scale: Annotated[float | None, Option(help="Seconds: about the shortest visit or absence.")] = None,
+    inputs: Annotated[list[Path], Argument(metavar="INPUT", hidden=True, readable=False)],
+    output: Output,
+    overwrite: Overwrite = False,
+    scene: Annotated[Path | None, Option(metavar="FILE", help="Apply a scene learnt earlier; learn nothing.")] = None,
     watch: Annotated[list[str] | None, Option(metavar="REGION", help=f"Look only here: {REGION}")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="REGION", help="Never look here. As for --watch.")] = None,
     start: Annotated[str | None, Option(metavar="TIME", help="Such as 90, 1:30:00 or '2025-03-01 23:00'.")] = None,
     end: Annotated[str | None, Option(metavar="TIME", help="As for --start.")] = None,
     join: Annotated[bool, Option("--join", help="Read the inputs as consecutive parts of one recording.")] = False,
-    clock: Annotated[str | None, Option(help="The first frame's date and time. [default: from the name]")] = None,
-    fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
+    clock: Annotated[str | None, Option(metavar="DATE-TIME", help="Of the first frame. [default: by name]")] = None,
+    fps: Fps = None,
     clips: Annotated[Literal["preview", "full", "none"], Option(help="Small, as the original, or none.")] = "preview",
-    padding: Annotated[float, Option(help="Seconds added at each end of a clip.")] = PADDING,
-    jobs: Annotated[int | None, Option("--jobs", "-j", help="Recordings at once. [default: all cores]")] = None,
+    padding: Annotated[float, Option(metavar="SECONDS", help="Added at each end of a clip.")] = PADDING,
+    time_scale: Annotated[float | None, Option(metavar="SECONDS", help=TIME_SCALE)] = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", metavar="N", help="Recordings at once. [default: cores]")
+    ] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's cluster.")] = None,
-    seed: Annotated[int, Option(min=0, help="For the fits' random starts.")] = 0,
+    method: Annotated[Literal["auto", "mohmm", "dce", "fbr"] | None, Option(help=METHOD)] = None,
+    features: Annotated[Literal["events", "colour"] | None, Option(help="What is counted. [default: events]")] = None,
+    paper: Annotated[bool, Option("--paper", help="Follow Xiang and Gong's recipe literally.")] = False,
+    seed: RandomSeed = 0,
 ) -> None:
-    """Cut recordings of one fixed camera, or count tables, into activities."""
+    """Cut recordings of one fixed camera, or count tables, into activities.
+
+    Each INPUT is a video, a folder or a count table. Writes report.html, scene.vidstate, and each recording's
+    segments and clips.
+
+    \b
+    Examples:
+      vidstate activity night.mp4 -o results
+      vidstate activity next.mp4 --scene results/scene.vidstate -o results
+    """
     if not 0 <= padding < math.inf:
         raise ValueError(f"the padding must be a number of seconds, zero or more, not {padding}")
-    prepare_folder(output)
-    with _stages() as show, _scratch(output / CACHE / PROXIES) as proxies:
-        from vidstate.io.activity_files import write_results
+    with _stages() as show, result_folder(output, [], inputs, overwrite) as out:
+        from vidstate.io.activity_files import CACHE_FOLDER, check_one_scene, claim_run, write_results
+        from vidstate.video.activities.failures import require_any
+        from vidstate.video.activities.sources import open_sources
         from vidstate.video.activities.workers.dispatch import Workers
 
+        given, opened = vs.load(scene) if scene else None, open_sources(inputs, fps, join)
+        require_any(opened.sources, opened.failures)
+        check_one_scene(output, {source.name for source in opened.sources}, given)
+        claim_run(out, opened.sources, scene)
         result = vs.video.activity(
-            inputs,
-            scene=vs.load(scene) if scene else None,
+            opened,
+            scene=given,
             method=method,
             features=features,
             paper=paper,
@@ -65,18 +83,17 @@ def activity(
             ignore=ignore or (),
             start=start or 0,
             end=end or math.inf,
-            join=join,
             clock=clock,
-            fps=fps,
-            cache=output / CACHE,
-            proxies=proxies if clips == "preview" else None,
+            cache=output / CACHE_FOLDER,
+            proxies=out.draft / SCRATCH / "proxies" if clips == "preview" else None,
             jobs=jobs,
             scheduler=scheduler,
             seed=seed,
             progress=show,
             on_failure=_say_error,
         )
-        unwritten = write_results(result, output, clips, padding, Workers(jobs, scheduler), show)
+        check_one_scene(output, {recording.name for recording in result.recordings}, given)  # some may have failed
+        unwritten = write_results(result, out.draft, clips, padding, Workers(jobs, scheduler), show, out)
     for error in unwritten:
         _say_error(error)
     sum_up(result, output)
@@ -100,15 +117,6 @@ def _stages() -> Iterator[Callable[[str, float], None]]:
                 bar.update(task, total=1.0, completed=share)
 
         yield show
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
-    """A folder that goes at the end, with whatever a killed run left in it."""
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _say_error(error: Exception) -> None:

@@ -8,42 +8,52 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 import vidstate as vs
+from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
 from vidstate.cli.terminal import progress, say
-from vidstate.io.files import prepare_folder, write_csv, write_json, write_text
+from vidstate.io.files import write_csv, write_json, write_text
+from vidstate.io.result_folder import result_folder
 
 if TYPE_CHECKING:
     from vidstate.video.objects.layers.layering import Layers
 
 
+FILES = ("tracks.csv", "confidence.csv", "layers.json", "report.html")
+
+
 def layers(
-    source: Annotated[Path, Argument(metavar="INPUT", help="A video, a folder of images, or a track file.")],
-    output: Annotated[Path, Option("--output", "-o", help="The folder for the results.")],
-    count: Annotated[int | None, Option(help="The number of layers. [default: chosen]")] = None,
+    source: Annotated[Path, Argument(metavar="INPUT", hidden=True)],
+    output: Output,
+    overwrite: Overwrite = False,
+    count: Annotated[int | None, Option(metavar="N", help="The number of layers. [default: chosen]")] = None,
+    fps: Fps = None,
     method: Annotated[Literal["mrf", "spectral"], Option(help="Spectral is Brox and Malik's baseline.")] = "mrf",
     paper: Annotated[bool, Option("--paper", help="Use the energy as Lezama et al. published it.")] = False,
-    fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
-    seed: Annotated[int, Option(min=0, help="For the random samples of tracks.")] = 0,
+    seed: RandomSeed = 0,
 ) -> None:
-    """Group the point tracks of a video or a track file into layers in depth order."""
+    """Group the point tracks of a video or a track file into layers in depth order.
+
+    INPUT is a video, a folder of images, or a track file. Writes report.html, tracks.csv, confidence.csv and
+    layers.json.
+
+    \b
+    Example:
+      vidstate layers clip.mp4 -o layers
+    """
     from vidstate.reports.layers import layers_report
     from vidstate.video.media.frames import open_video
     from vidstate.video.objects.tracks.track_files import is_track_file
-    from vidstate.video.scoring.layer_scores import TRACKS_FILE
 
-    prepare_folder(output)
-    if (output / TRACKS_FILE).exists() and source.exists() and source.samefile(output / TRACKS_FILE):
-        raise ValueError(f"the results would replace the input, {source}; choose another folder")
-    with progress() as bar:
+    with result_folder(output, FILES, [source], overwrite) as out, progress() as bar:
         task = bar.add_task("Layers", total=None)
 
         def show(share: float) -> None:
             bar.update(task, total=2, completed=share)  # tracking is about half of the work
 
         result = vs.video.layers(source, count=count, method=method, paper=paper, fps=fps, seed=seed, progress=show)
-        write_csv(output / TRACKS_FILE, result.table())
-        _write_summaries(result, output)
+        write_csv(out.draft / "tracks.csv", result.table())
+        _write_summaries(result, out.draft)
         video = None if is_track_file(source) else open_video(source, fps)
-        write_text(output / "report.html", layers_report(result, source.name, video))
+        write_text(out.draft / "report.html", layers_report(result, source.name, video))
     _sum_up(result, output)
 
 

@@ -3,35 +3,42 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 import vidstate as vs
+from vidstate.cli.options import Clip, Fps, Output, Overwrite
 from vidstate.cli.terminal import progress, say
-from vidstate.io.files import prepare_folder
+from vidstate.io.result_folder import result_folder
+
+FILES = ("masks/#.png", "masks.json", "overlay.mp4", "report.html")
+METHOD = "Regions takes those that lie mostly inside the mask."
 
 
 def propagate(
-    video: Annotated[Path, Argument(help="A video, or a folder of images.")],
+    video: Clip,
     mask: Annotated[list[Path], Option(metavar="PNG", help="The objects in one frame. Repeat it for corrections.")],
-    output: Annotated[Path, Option("--output", "-o", help="The folder for the results.")],
-    frame: Annotated[list[int] | None, Option(help="The frame of each --mask, in order. [default: 0]")] = None,
-    method: Annotated[
-        Literal["mrf", "regions"], Option(help="Regions takes those that lie mostly inside the mask.")
-    ] = "mrf",
+    output: Output,
+    overwrite: Overwrite = False,
+    frame: Annotated[list[int] | None, Option(metavar="N", help="Of each --mask, in order. [default: 0]")] = None,
+    fps: Fps = None,
+    method: Annotated[Literal["mrf", "regions"], Option(help=METHOD)] = "mrf",
     paper: Annotated[bool, Option("--paper", help="Take such regions of the published hierarchy.")] = False,
-    fps: Annotated[float | None, Option(help="The rate of images or of an untimed stream. [default: 25]")] = None,
 ) -> None:
-    """Carry the masks of objects from one frame, or several, to every frame."""
+    """Carry the masks of objects from one frame, or several, to every frame.
+
+    VIDEO is a file or a folder of images. Writes report.html, overlay.mp4, masks.json, and a PNG for each frame in
+    masks/.
+
+    \b
+    Example:
+      vidstate propagate clip.mp4 --mask middle.png --frame 40 -o carried
+    """
     from vidstate.inference.wording import counted
-    from vidstate.io.mask_files import check_inputs_survive, write_propagation
+    from vidstate.io.mask_files import write_propagation
     from vidstate.video.media.frames import open_video
-    from vidstate.video.objects.masks.result import MASKS_FOLDER
 
     (first_frame, first_mask), *corrections = _paired(frame or [0], mask)
-    check_inputs_survive([video, *mask], output)
-    prepare_folder(output)
-    prepare_folder(output / MASKS_FOLDER)
-    with progress() as bar:
+    with result_folder(output, FILES, [video, *mask], overwrite) as out, progress() as bar:
         task = bar.add_task("Masks", total=1)
         result = vs.video.propagate(
             video,
@@ -43,7 +50,7 @@ def propagate(
             fps=fps,
             progress=lambda share: bar.update(task, completed=share),
         )
-        write_propagation(result, open_video(video, fps), output)
+        write_propagation(result, open_video(video, fps), out.draft)
     say(f"{counted(len(result.ids), 'object')} carried through {counted(len(result.masks), 'frame')}.")
     say(f"Report: {output / 'report.html'}")
 

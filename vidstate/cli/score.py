@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from vidstate.cli.terminal import plain
 
@@ -11,18 +11,19 @@ COUNTS = ["true", "found", "false"]
 
 
 def score(
-    files: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="RESULT TRUTH...",
-            help="One pair or more. A result is a command's folder, its main file or masks, or a .jsonl from `watch`.",
-        ),
-    ],
-    tolerance: Annotated[float, typer.Option(help="Seconds within which two breakpoints match.")] = 2.0,
-    least_gap: Annotated[float, typer.Option(help="Drop a true breakpoint this soon after the last one kept.")] = 0.0,
-    margin: Annotated[float, typer.Option(help="Leave out breakpoints within these seconds of either end.")] = 2.0,
+    files: Annotated[list[Path], Argument(metavar="RESULT TRUTH", hidden=True)],
+    tolerance: Annotated[float, Option(metavar="SECONDS", help="Two breakpoints this near match.")] = 2.0,
+    least_gap: Annotated[float, Option(metavar="SECONDS", help="Drop a true breakpoint so soon after another.")] = 0.0,
+    margin: Annotated[float, Option(metavar="SECONDS", help="Leave out breakpoints this near either end.")] = 2.0,
 ) -> None:
-    """Compare results with ground truth, and print a table."""
+    """Compare segments, layers, regions or masks with ground truth, and print a table.
+
+    Give one pair or more. A RESULT is a command's folder, its main file or masks, or a .jsonl from `watch`.
+
+    \b
+    Example:
+      vidstate score results/night night.truth.csv --tolerance 5
+    """
     import pandas as pd
 
     from vidstate.video.scoring import kinds

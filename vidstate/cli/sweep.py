@@ -5,10 +5,12 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
+from vidstate.cli.options import Output, Overwrite
 from vidstate.cli.terminal import progress, say
-from vidstate.io.files import prepare_folder, write_text
+from vidstate.io.files import write_text
+from vidstate.io.result_folder import result_folder
 
 MODEL_HELP = (
     "EMISSION or EMISSION:STRUCTURE, such as poisson, student-t:semi-markov or full-gaussian:mixture. Give several to "
@@ -16,22 +18,28 @@ MODEL_HELP = (
 )
 COLUMNS_HELP = "The columns to model, separated by commas. [default: all numbers but times and indexes]"
 HELD_OUT_HELP = "Also fit without this share of the rows, such as 0.2, and score them."
+FILES = ("report.html", "bic.csv", "model.vidstate")
 
 
 def sweep(
-    table: Annotated[Path, typer.Argument(help="A CSV or the like; - is standard input.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
-    model: Annotated[list[str] | None, typer.Option("--model", "-m", metavar="NAMES", help=MODEL_HELP)] = None,
-    columns: Annotated[list[str] | None, typer.Option("--columns", "-c", metavar="NAMES", help=COLUMNS_HELP)] = None,
-    orders: Annotated[str, typer.Option(help="The numbers of states to try, such as 1-8 or 2,4,8.")] = "1-8",
-    held_out: Annotated[float | None, typer.Option(help=HELD_OUT_HELP)] = None,
-    restarts: Annotated[int | None, typer.Option(help="Starts for each fit.")] = None,
-    max_iterations: Annotated[int | None, typer.Option(help="The most iterations of EM for each start.")] = None,
-    seed: Annotated[int, typer.Option(help="The seed of the starts.")] = 0,
+    table: Annotated[Path, Argument(metavar="TABLE", hidden=True)],
+    output: Output,
+    overwrite: Overwrite = False,
+    model: Annotated[list[str] | None, Option("--model", "-m", metavar="NAMES", help=MODEL_HELP)] = None,
+    columns: Annotated[list[str] | None, Option("--columns", "-c", metavar="NAMES", help=COLUMNS_HELP)] = None,
+    orders: Annotated[str, Option(metavar="RANGES", help="The numbers of states, such as 1-8 or 2,4,8.")] = "1-8",
+    held_out: Annotated[float | None, Option(metavar="SHARE", help=HELD_OUT_HELP)] = None,
+    restarts: Annotated[int | None, Option(metavar="N", help="Of EM, for each fit. [default: 8]")] = None,
+    max_iterations: Annotated[int | None, Option(metavar="N", help="Of EM, for each restart. [default: 500]")] = None,
+    seed: Annotated[int, Option(metavar="N", help="For the random starts.")] = 0,
 ) -> None:
-    """Compare orders and models by BIC on a numeric table.
+    """Fit mixtures or HMMs to a numeric table, and compare models and numbers of states by BIC.
 
-    Writes report.html, bic.csv and the best model as model.vidstate.
+    TABLE is a CSV or the like, or - for standard input. Writes report.html, bic.csv and model.vidstate, the best fit.
+
+    \b
+    Example:
+      vidstate sweep visits.csv -m poisson,negative-binomial -o results
     """
     import vidstate as vs
     from vidstate.cli.model_names import named_model
@@ -43,24 +51,24 @@ def sweep(
     tried = _parse_orders(orders)
     read = read_table(table)
     observations = choose_observations(read, list(_listed(columns or [], whole=read.columns)))
-    prepare_folder(output)
-    for note in observations.notes:
-        say(note)
     limits = {"restarts": restarts, "max_iterations": max_iterations}
-    with progress() as bar, observations.locating_errors():
-        task = bar.add_task("Fitting", total=None)
-        result = vs.sweep(
-            variants,
-            observations.frame,
-            tried,
-            seed=seed,
-            held_out=held_out,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-            **{name: limit for name, limit in limits.items() if limit is not None},
-        )
-    result.save(output / "bic.csv")
-    vs.save(result.best.model, output / "model.vidstate")
-    write_text(output / "report.html", report(result, Path(observations.source).name, observations.notes))
+    with result_folder(output, FILES, [table], overwrite) as out:
+        for note in observations.notes:
+            say(note)
+        with progress() as bar, observations.locating_errors():
+            task = bar.add_task("Fitting", total=None)
+            result = vs.sweep(
+                variants,
+                observations.frame,
+                tried,
+                seed=seed,
+                held_out=held_out,
+                progress=lambda done, total: bar.update(task, completed=done, total=total),
+                **{name: limit for name, limit in limits.items() if limit is not None},
+            )
+        result.save(out.draft / "bic.csv")
+        vs.save(result.best.model, out.draft / "model.vidstate")
+        write_text(out.draft / "report.html", report(result, Path(observations.source).name, observations.notes))
     print(result)
     say(f"Report: {output / 'report.html'}")
 

@@ -6,6 +6,8 @@ import sys
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from vidstate.io.result_folder import published
+
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -15,12 +17,14 @@ def plain(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(plain(message), file=sys.stderr, flush=True)
+    print(plain(published(message)), file=sys.stderr, flush=True)
 
 
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return f"there is not enough memory. {str(error).rstrip('.') or 'Give it less input at a time'}."
     return str(error) or type(error).__name__
 
 

@@ -12,18 +12,26 @@ from typing import Annotated
 from typer import Argument, Option
 
 import vidstate as vs
+from vidstate.cli.options import Fps
 
-SOURCE_HELP = "A video, a camera's number, an RTSP or HTTP URL, a count table, or -."
+GIVE_UP_HELP = "Exit after this long with no frame. [default: never]"
 
 
 def watch(
-    sources: Annotated[list[str], Argument(metavar="SOURCE", help=SOURCE_HELP)],
+    sources: Annotated[list[str], Argument(metavar="SOURCE", hidden=True)],
     scene: Annotated[str, Option(metavar="FILE", help="The scene.vidstate that `activity` wrote.")],
-    fps: Annotated[float | None, Option(help="The rate of images or of an untimed file. [default: 25]")] = None,
-    timeout: Annotated[float, Option(help="Seconds of silence after which a stream is opened again.")] = 10.0,
-    give_up: Annotated[float | None, Option(help="Exit after these seconds with no frame. [default: never]")] = None,
+    fps: Fps = None,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="Open a stream again after this much silence.")] = 10.0,
+    give_up: Annotated[float | None, Option(metavar="SECONDS", help=GIVE_UP_HELP)] = None,
 ) -> None:
-    """Print each breakpoint as a line of JSON as soon as it is known."""
+    """Follow a camera or a stream, and print each change of activity as a line of JSON as soon as it is known.
+
+    SOURCE is a video, a camera's number, an RTSP or HTTP URL, a count table, or - for standard input.
+
+    \b
+    Example:
+      vidstate watch rtsp://camera/live --scene results/scene.vidstate
+    """
     from vidstate.video.media.streams import public_name
 
     source, *others = sources

@@ -1,6 +1,11 @@
 """The files that `vidstate activity` writes."""
 
-from collections.abc import Sequence
+import json
+import os
+import shutil
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,74 +13,119 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vidstate.io.activity_clips import FOLDER, OUR_FILES, ClipTask, make_clips
-from vidstate.io.files import prepare_folder, write_csv, write_json, write_text
-from vidstate.io.model_files import save
+from vidstate.io.files import write_csv, write_json, write_text
+from vidstate.io.model_files import load, packed, save
+from vidstate.io.result_folder import ResultFolder
 from vidstate.reports.activity import activity_report
+from vidstate.tables.names import listing
 from vidstate.video.activities.failures import blame
 from vidstate.video.activities.pipeline import Activity, Progress
 from vidstate.video.activities.recording import DECIMALS, Recording
+from vidstate.video.activities.review.clips import CLIPS_FOLDER, Review
 from vidstate.video.activities.review.entries import Entry, list_entries, plan_review
 from vidstate.video.activities.review.exports import chapters, edit_list
+from vidstate.video.activities.scene import Scene
+from vidstate.video.activities.sources import Source
 from vidstate.video.activities.workers.dispatch import Workers
-from vidstate.video.activities.workers.tasks import Advance
+from vidstate.video.activities.workers.extraction_cache import digest
 
-TABLES = ("segments.csv", "bursts.csv", "counts.csv", "events.csv")
+SCENE, REPORT, RECEIPT, CACHE_FOLDER = "scene.vidstate", "report.html", ".made-from", ".cache"
+TABLES = ("segments.csv", "segments.json", "bursts.csv", "counts.csv")
+CLIPS = (*(f"{CLIPS_FOLDER}/{kind}-#.{form}" for kind in ("segment", "burst") for form in ("jpg", "mp4")),)
+OF_VIDEO = ("events.csv", "segments.edl", "chapters.txt", f"{CLIPS_FOLDER}/{RECEIPT}", *CLIPS)
 CONFIDENCE_DECIMALS = 4
+
+
+def file_names(recording: str, files: Sequence[str] = TABLES + OF_VIDEO) -> list[str]:
+    return [f"{recording}/{file}" for file in files]
+
+
+def claim_run(folder: ResultFolder, sources: Sequence[Source], scene: Path | None) -> None:
+    """A scene that is given from its own place in the folder stays there, as it is."""
+    folder.spare([*filter(None, [scene]), *(path for source in sources for path in source.paths)])
+    names = [REPORT] if scene and folder.is_input(SCENE) else [REPORT, SCENE]
+    for source in sources:
+        names += file_names(source.name, TABLES + OF_VIDEO * bool(source.videos))
+    folder.check_way(f"{CACHE_FOLDER}/events")
+    folder.claim(names, obsolete=[name for each in sources for name in file_names(each.name)])
+
+
+def check_one_scene(folder: Path, names: Collection[str], scene: Scene | None) -> None:
+    """A state means one thing in a folder, so recordings that this run leaves there must keep their scene."""
+    others = sorted(path.parent.name for path in folder.glob("*/segments.json") if _is_summary(path, but=names))
+    if not others:
+        return
+    with suppress(ValueError, OSError, TypeError):
+        if scene and packed(replace(scene, front_end=None)) == packed(replace(load(folder / SCENE), front_end=None)):
+            return
+    raise ValueError(
+        f"{folder} holds results for {listing(others)}, whose states would mean something else under a new scene. "
+        f"Add --scene {folder / SCENE}, give all the recordings together, or choose another folder"
+    )
+
+
+def _is_summary(path: Path, but: Collection[str]) -> bool:
+    with suppress(ValueError, OSError, LookupError, TypeError):
+        return path.parent.name not in but and json.loads(path.read_bytes())["name"] == path.parent.name
+    return False
 
 
 def write_results(
     result: Activity,
-    output: Path,
+    draft: Path,
     clips: str,
     padding: float,
     workers: Workers,
     progress: Progress = lambda stage, share: None,
+    folder: ResultFolder | None = None,
 ) -> list[Exception]:
-    """Write the scene, each recording's folder and the report. Returns the errors of the folders left unfinished."""
-    _spare_inputs(result.recordings, output)
-    save(result.scene, output / "scene.vidstate")
-    unwritten = _write_folders(result, output, clips, padding, workers, partial(progress, "Clips"))
+    """Draft all the files, with any of `folder`'s clips that still hold. Returns the errors of clips left unmade."""
+    if not (folder and folder.is_input(SCENE)):
+        save(result.scene, draft / SCENE)
+    reviews = []
+    for recording in result.recordings:
+        entries = list_entries(recording)
+        _write_tables(recording, entries, draft / recording.name)
+        review = plan_review(recording, entries, clips, padding, (draft / recording.name / CLIPS_FOLDER).absolute())
+        if review:
+            review.folder.mkdir()
+            if not (folder and _reuse_clips(review, recording.name, folder)):
+                reviews.append(review)
+    unwritten, seconds = [], [review.job.seconds for review in reviews]
+    with workers.run(Review.write, reviews, seconds, partial(progress, "Clips")) as finished:
+        for review, error in ((reviews[index], error) for index, error in finished):
+            if error:
+                shutil.rmtree(review.folder)
+                unwritten.append(blame(str(review.folder), error))
+            else:
+                write_text(review.folder / RECEIPT, _receipt(review, list(review.folder.iterdir())))
     progress("Report", 0.0)
-    write_text(output / "report.html", activity_report(result, output, [*result.failures, *unwritten]))
+    write_text(draft / REPORT, activity_report(result, draft, [*result.failures, *unwritten]))
     return unwritten
 
 
-def _write_folders(
-    result: Activity, output: Path, clips: str, padding: float, workers: Workers, advance: Advance
-) -> list[Exception]:
-    failures, tasks = [], []
-    for recording in result.recordings:
-        folder, entries = output / recording.name, list_entries(recording)
+def _receipt(review: Review, files: Sequence[Path]) -> str:
+    return digest(review.fingerprint(), sorted(path.name for path in files))
+
+
+def _reuse_clips(review: Review, name: str, folder: ResultFolder) -> bool:
+    files, receipts = folder.own(file_names(name, CLIPS)), folder.own([f"{name}/{CLIPS_FOLDER}/{RECEIPT}"])
+    if [path.read_text() for path in receipts] != [_receipt(review, files)]:
+        return False
+    for path in files + receipts:
         try:
-            _write_tables(recording, entries, folder)
-        except (ValueError, OSError) as error:
-            failures.append(error)
-            continue
-        if review := plan_review(recording, entries, clips, padding):
-            tasks.append(ClipTask(review, (folder / FOLDER).absolute()))
-    tasks = [task for task in tasks if not task.is_done()]
-    with workers.run(make_clips, tasks, [task.review.job.seconds for task in tasks], advance) as finished:
-        return failures + [blame(str(tasks[index].folder), error) for index, error in finished if error]
-
-
-def _spare_inputs(recordings: Sequence[Recording], output: Path) -> None:
-    folders = {(output / recording.name).resolve() for recording in recordings}
-    for path in (path.resolve() for recording in recordings for path in recording.paths):
-        is_table = path.parent in folders and path.name.lower() in TABLES
-        is_clip = path.parent.parent in folders and path.parent.name == FOLDER and OUR_FILES.fullmatch(path.name)
-        if is_table or is_clip:
-            raise ValueError(f"the results would overwrite the input {path}; choose another folder for them")
+            os.link(path, review.folder / path.name)
+        except OSError:  # a memory card has no links
+            shutil.copy(path, review.folder)
+    return True
 
 
 def _write_tables(recording: Recording, entries: Sequence[Entry], folder: Path) -> None:
-    prepare_folder(folder)
+    folder.mkdir()
     segments = recording.segments.round({"confidence": CONFIDENCE_DECIMALS})
     write_csv(folder / "counts.csv", _count_table(recording))
     if recording.events is not None:
         write_csv(folder / "events.csv", recording.events)
-    else:
-        (folder / "events.csv").unlink(missing_ok=True)  # an earlier run's, which these counts did not come from
     write_csv(folder / "bursts.csv", recording.bursts)
     write_json(folder / "segments.json", _summary(recording, segments))
     job, extraction = recording.reading.job, recording.reading.extraction

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from vidstate.inference.runtime.whole_files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,37 +14,13 @@ if TYPE_CHECKING:
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def prepare_folder(folder: Path) -> None:
-    """Create a results folder and prove that it takes files, so that a long job does not fail at its end."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file; the results need a folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise ValueError(f"cannot write to the folder {folder}: {error.strerror}") from error
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, which takes its place only if the block finishes."""
-    scratch = Path(path).with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(scratch)):
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        scratch.unlink(missing_ok=True)
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(text.encode("utf-8", "surrogateescape"))
+    write_bytes(path, text.encode("utf-8", "surrogateescape"))
 
 
 def write_json(path: str | os.PathLike[str], value: Any) -> None:

@@ -1,13 +1,12 @@
 """The files that `vidstate propagate` writes."""
 
 import json
-from collections.abc import Iterable
-from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
 
-from vidstate.io.files import replacing, write_text
+from vidstate.inference.runtime.whole_files import replacing
+from vidstate.io.files import write_bytes, write_text
 from vidstate.reports.propagation import propagation_report
 from vidstate.video.media.encoding import Encoder
 from vidstate.video.media.frames import Video
@@ -20,27 +19,13 @@ COCO_FILE, OVERLAY_FILE = "masks.json", "overlay.mp4"
 STILLS = 12
 
 
-def check_inputs_survive(inputs: Iterable[Path], folder: Path) -> None:
-    for path in inputs:
-        if any(path.resolve().is_relative_to((folder / name).resolve()) for name in (MASKS_FOLDER, OVERLAY_FILE)):
-            raise ValueError(f"the results would replace the input {path}; move it, or choose another folder")
-
-
 def write_propagation(result: Propagation, video: Video, folder: Path) -> None:
-    _write_masks(result.masks, folder)
+    (folder / MASKS_FOLDER).mkdir()
+    for frame, mask in enumerate(result.masks):
+        write_bytes(folder / MASKS_FOLDER / mask_name(frame), palette_png(mask))
     write_text(folder / COCO_FILE, json.dumps(coco_data_set(result)) + "\n")
     stills = _write_overlay(result, video, folder / OVERLAY_FILE)
     write_text(folder / "report.html", propagation_report(result, video.path.name, OVERLAY_FILE, stills))
-
-
-def _write_masks(masks: np.ndarray, folder: Path) -> None:
-    paths = (folder / MASKS_FOLDER / mask_name(frame) for frame in count())
-    for mask, path in zip(masks, paths, strict=False):
-        with replacing(path) as scratch:
-            scratch.write_bytes(palette_png(mask))
-    if (folder / COCO_FILE).exists():  # an earlier run on a longer clip left the rest
-        for path in takewhile(Path.exists, paths):
-            path.unlink()
 
 
 def _write_overlay(result: Propagation, video: Video, path: Path) -> dict[int, bytes]:

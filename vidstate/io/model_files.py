@@ -15,7 +15,7 @@ import equinox as eqx
 import numpy as np
 
 import vidstate
-from vidstate.io.files import replacing
+from vidstate.io.files import write_bytes
 from vidstate.models.parameters import Declaration
 from vidstate.models.priors import Prior
 from vidstate.models.structures.markov import Markov
@@ -29,14 +29,18 @@ UNLISTED = {f"vidstate.{kind.__name__}": kind for kind in (Ergodic, LeftToRight,
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model, a fit or a scene. The file is replaced only once the new one is whole."""
-    arrays: list[np.ndarray] = []
+    write_bytes(path, packed(model))
+
+
+def packed(model: Any) -> bytes:
+    arrays, content = list[np.ndarray](), io.BytesIO()
     index = json.dumps({"format": "vidstate", "version": VERSION, "content": _encoded(model, arrays)}, indent=1)
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with zipfile.ZipFile(content, "w") as archive:
         archive.writestr(zipfile.ZipInfo(INDEX), index, zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):
-            content = io.BytesIO()
-            np.save(content, array, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getvalue(), zipfile.ZIP_DEFLATED)
+            np.save(member := io.BytesIO(), array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
 
 
 def load(path: str | os.PathLike[str], emissions: Iterable[type] = ()) -> Any:

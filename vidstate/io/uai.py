@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidstate.io.files import replacing
+from vidstate.io.files import write_bytes
 from vidstate.models.mrf import MAX_LABELS, MRF, Pairwise, weighted
 
 MAX_PADDED_ENTRIES = 2**29  # 4 GB: every table is padded to the largest domain
@@ -129,8 +129,7 @@ def write_uai(mrf: MRF, path: str | os.PathLike[str]) -> None:
     lines += [" ".join(map(str, [len(scope), *scope])) for scope, _ in factors]
     lines += [f"\n{costs.size}\n" + " ".join(map(repr, np.exp(-costs).ravel().tolist())) for _, costs in factors]
     content = "\n".join([*lines, ""]).encode()
-    with replacing(path) as scratch:
-        scratch.write_bytes(gzip.compress(content) if Path(path).suffix.lower() == ".gz" else content)
+    write_bytes(path, gzip.compress(content) if Path(path).suffix.lower() == ".gz" else content)
 
 
 def _factors(mrf: MRF, domains: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vidstate.inference.wording import counted
+from vidstate.io.result_folder import published
 from vidstate.reports.activity_cards import Card, make_cards, state_colour
 from vidstate.reports.activity_charts import MOST_TRAJECTORIES, bic_chart, class_maps, trajectory_chart
 from vidstate.reports.activity_timeline import lanes
@@ -52,7 +53,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         bursts=[card for group in cards for card in group if card.entry.is_burst],
         kinds=_kinds(active),
         unusual=_unusual(active),
-        failures=[str(failure) for failure in failures],
+        failures=[published(str(failure)) for failure in failures],
         damage=[note for extraction in extractions for note in extraction.damage],
         view=_view(recordings[0]),
         class_maps=class_maps(recordings),

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import numpy as np
 
-from vidstate.io.activity_clips import FOLDER
 from vidstate.reports.page import colour, data_uri
 from vidstate.video.activities.clock import stopwatch
 from vidstate.video.activities.recording import Recording
+from vidstate.video.activities.review.clips import CLIPS_FOLDER
 from vidstate.video.activities.review.entries import Entry, list_entries
 
 EMBEDDED_BYTES = 12_000_000  # of thumbnails; the rest are linked, so that the page stays quick
@@ -72,11 +72,10 @@ def make_cards(recordings: Sequence[Recording], output: Path) -> list[list[Card]
 
 
 def _card(number: int, recording: Recording, entry: Entry, output: Path) -> Card:
-    clip, thumbnail = (Path(recording.name, FOLDER, entry.name + suffix) for suffix in (".mp4", ".jpg"))
+    clip, thumbnail = (Path(recording.name, CLIPS_FOLDER, entry.name + suffix) for suffix in (".mp4", ".jpg"))
 
     def address(path: Path) -> str | None:
-        is_there = recording.reading.job is not None and (output / path).is_file()
-        return quote(os.fsencode(path.as_posix())) if is_there else None
+        return quote(os.fsencode(path.as_posix())) if (output / path).is_file() else None
 
     picture = address(thumbnail)
     return Card(

@@ -4,6 +4,7 @@ import base64
 import shlex
 import zlib
 
+from vidstate.io.result_folder import published
 from vidstate.reports.page import data_uri, render
 from vidstate.video.media.frames import Video
 from vidstate.video.objects.regions.result import Regions
@@ -23,7 +24,7 @@ def regions_report(result: Regions, video: Video) -> str:
         "pictures": [data_uri(picture, "image/jpeg") for picture in shown.pictures],
         "labels": base64.b64encode(zlib.compress(shown.labels.astype("<i4", copy=False).data, 3)).decode(),
         "parents": [parent.tolist() for parent in shown.parents],
-        "command": f"vidstate propagate {shlex.quote(str(path))}",
+        "command": f"vidstate propagate {shlex.quote(published(str(path)))}",
     }
     return render(
         "regions.html",

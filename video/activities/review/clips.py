@@ -2,15 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from vidstate.inference.runtime.whole_files import replacing
 from vidstate.video.activities.events.extraction import Job
+from vidstate.video.activities.workers.extraction_cache import digest, fingerprint
 from vidstate.video.activities.workers.tasks import Advance
 from vidstate.video.media.encoding import Encoder, jpeg
 from vidstate.video.media.footage import Log, joined_pictures
@@ -20,12 +22,11 @@ from vidstate.video.media.proxy import PREVIEW_PIXELS, proxy_frames
 from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.schedule import Span
 
+CLIPS_FOLDER = "clips"
 THUMBNAIL_PIXELS = 240 * 150
 PREVIEW_CRF, FULL_CRF = 28, 20
 BOX_SECONDS = 0.2  # boxes stay this long, over the frames between those analysed
 BOX_COLOUR = (255, 214, 10)
-
-Writing = Callable[[str], AbstractContextManager[Path]]  # given a file's name, yields the path to write
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Review:
     box_times: np.ndarray
     boxes: np.ndarray  # left, top, right, bottom, in analysed pixels
     full: bool  # clips at the video's own size and rate
+    folder: Path
+
+    def fingerprint(self) -> str:
+        return digest(fingerprint(self.job), self.shots, self.full, self.boxes.tobytes())
 
     @property
     def spans(self) -> list[Span]:
@@ -57,12 +62,12 @@ class Review:
         pixels = (math.inf if self.full else PREVIEW_PIXELS) if has_clips else THUMBNAIL_PIXELS
         return fit_size(self.job.videos[0].size, pixels)
 
-    def write(self, writing: Writing, advance: Advance) -> None:
+    def write(self, advance: Advance) -> None:
         spans = self.spans
         first, last = spans[0][0], max(end for _, end in spans)
-        thumbnails = _Thumbnails(self.shots, writing)
+        thumbnails = _Thumbnails(self.shots, self.folder)
         with single_threaded, ExitStack() as unfinished, closing(read_ahead(self._frames(spans))) as frames:
-            clips = _Clips(self, writing, unfinished)
+            clips = _Clips(self, unfinished)
             for frame in frames:
                 self._draw_boxes(frame)
                 thumbnails.show(frame)
@@ -91,8 +96,8 @@ class Review:
 
 
 class _Thumbnails:
-    def __init__(self, shots: tuple[Shot, ...], writing: Writing) -> None:
-        self._writing = writing
+    def __init__(self, shots: tuple[Shot, ...], folder: Path) -> None:
+        self._folder = folder
         self._due = deque(sorted((time, shot.name, len(shot.stills)) for shot in shots for time in shot.stills))
         self._taken: dict[str, list[np.ndarray]] = {}
 
@@ -109,15 +114,15 @@ class _Thumbnails:
             self._write(name)
 
     def _write(self, name: str) -> None:
-        with self._writing(f"{name}.jpg") as path:
+        with replacing(self._folder / f"{name}.jpg") as path:
             path.write_bytes(jpeg(np.hstack(self._taken.pop(name))))
 
 
 class _Clips:
     """Padding makes clips overlap, so several may be open at once."""
 
-    def __init__(self, review: Review, writing: Writing, unfinished: ExitStack) -> None:
-        self._review, self._writing, self._unfinished = review, writing, unfinished
+    def __init__(self, review: Review, unfinished: ExitStack) -> None:
+        self._review, self._unfinished = review, unfinished
         self._due = deque(sorted((*shot.clip, shot.name) for shot in review.shots if shot.clip))
         self._open: list[tuple[float, float, Encoder, ExitStack]] = []
 
@@ -136,6 +141,6 @@ class _Clips:
         job, full = self._review.job, self._review.full
         rate = job.videos[0].rate if full else min(job.videos[0].rate, job.front_end.rate)
         closer = self._unfinished.enter_context(ExitStack())
-        path = closer.enter_context(self._writing(f"{name}.mp4"))
+        path = closer.enter_context(replacing(self._review.folder / f"{name}.mp4"))
         encoder = Encoder(path, rate, crf=FULL_CRF if full else PREVIEW_CRF, preset="superfast")
         return closer.enter_context(encoder), closer

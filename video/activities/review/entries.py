@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -63,7 +64,9 @@ def list_entries(recording: Recording) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.start)
 
 
-def plan_review(recording: Recording, entries: Sequence[Entry], clips: str, padding: float) -> Review | None:
+def plan_review(
+    recording: Recording, entries: Sequence[Entry], clips: str, padding: float, folder: Path
+) -> Review | None:
     """The clips and thumbnails that a video's entries need. `clips` is "preview", "full" or "none"."""
     job, extraction = recording.reading.job, recording.reading.extraction
     if job is None or extraction is None:
@@ -79,7 +82,7 @@ def plan_review(recording: Recording, entries: Sequence[Entry], clips: str, padd
     box_times, boxes = np.empty(0), np.empty((0, len(BOX)))
     if recording.events is not None:
         box_times, boxes = extraction.times[extraction.frame_of], extraction.rows[:, EVENT_COLUMNS.index(BOX[0]) :]
-    return Review(job, shots, extraction.times, box_times, boxes, clips == "full")
+    return Review(job, shots, extraction.times, box_times, boxes, clips == "full", folder)
 
 
 def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple[int, str]]:

@@ -6,10 +6,12 @@ import io
 import zlib
 from dataclasses import astuple, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from vidstate.inference.runtime.source_code import source_digest
+from vidstate.inference.runtime.whole_files import replacing
 from vidstate.video.activities.events.extraction import Extraction, Job
 from vidstate.video.media.frames import image_files
 
@@ -27,23 +29,29 @@ def fingerprint(job: Job) -> str:
 
 
 def load(folder: Path, job: Job, expected: str) -> Extraction | None:
-    """The kept extraction, unless it is absent, stale or was not written to its end."""
-    try:
-        stream = io.BytesIO(gzip.decompress((folder / _name(job)).read_bytes()))
-        if np.load(stream) != expected:
-            return None
-        kept = {field.name: np.load(stream) for field in fields(Extraction)}
-    except (OSError, EOFError, ValueError, zlib.error):
+    """The kept extraction, unless it is absent or stale."""
+    kept = _read(folder / _name(job))
+    if not kept or kept.pop("mark") != expected:
         return None
     return Extraction(**{**kept, "end": float(kept["end"]), "damage": tuple(kept["damage"].tolist())})
 
 
 def keep(folder: Path, job: Job, mark: str, extraction: Extraction) -> None:
-    """The arrays follow one another in a gzip file. Ctrl-C while writing a zip would come out as another error."""
+    """The arrays follow one another in a gzip file. One that fails its checksum is someone else's, and is spared."""
+    path = folder / _name(job)
     folder.mkdir(parents=True, exist_ok=True)
-    with gzip.open(folder / _name(job), "wb", compresslevel=1) as file:
-        for value in (mark, *astuple(extraction)):
-            np.save(file, value)
+    if not path.exists() or _read(path):
+        with replacing(path) as scratch, gzip.open(scratch, "wb", compresslevel=1) as file:
+            for value in (mark, *astuple(extraction)):
+                np.save(file, value)
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    try:
+        stream = io.BytesIO(gzip.decompress(path.read_bytes()))
+        return {name: np.load(stream) for name in ("mark", *(field.name for field in fields(Extraction)))}
+    except (OSError, EOFError, ValueError, zlib.error):
+        return None
 
 
 def _name(job: Job) -> str:

@@ -10,7 +10,8 @@ from vidstate.cli.layers import layers
 from vidstate.cli.propagate import propagate
 from vidstate.cli.regions import regions
 from vidstate.cli.terminal import say
-from vidstate.io.files import replacing
+from vidstate.inference.runtime.whole_files import replacing
+from vidstate.io.files import write_bytes
 from vidstate.video.media.encoding import write_video
 from vidstate.video.objects.masks.files import palette_png
 from vidstate.video.synthetic.passing_scene import RATE
@@ -43,8 +44,7 @@ def _show_layers(video: Path, truth: np.ndarray) -> None:
 
 def _show_masks(video: Path, truth: np.ndarray) -> None:
     folder, mask, last = video.parent, video.with_suffix(".png"), len(truth) - 1
-    with replacing(mask) as scratch:
-        scratch.write_bytes(palette_png(truth[0]))
+    write_bytes(mask, palette_png(truth[0]))
     regions(video, output=folder / "regions")
     score = vs.video.score(folder / "regions", truth, kind="regions", frames=[last])["score"][0]
     print(f"Against the truth: the regions of the two people overlap them by {score:.2f} after {last} frames.")

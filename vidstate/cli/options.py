@@ -1,0 +1,12 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Clip = Annotated[Path, Argument(metavar="VIDEO", hidden=True)]  # arguments are told of in the text, without their types
+Output = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the results go.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files there that are not vidstate's own results.")]
+Fps = Annotated[float | None, Option(metavar="RATE", help="Of images, or of a video without times. [default: 25]")]
+RandomSeed = Annotated[int, Option(min=0, metavar="N", help="For the random starts.")]
