@@ -1,5 +1,6 @@
-"""What people call a table's columns."""
+"""What people call tables and their columns."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -49,6 +50,11 @@ def time_unit(name: str) -> str:
     """The `ms` of `Time (ms)` or `time_ms`, or nothing."""
     match = TIME_NAME.fullmatch(name_key(name))
     return (match["suffix"] or match["bracketed"] or "") if match else ""
+
+
+def is_table(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is named like a table, as opposed to a video."""
+    return os.fspath(path).lower().removesuffix(".gz").endswith((".csv", ".tsv", ".tab", ".txt"))
 
 
 def listing(names: Iterable[str]) -> str:

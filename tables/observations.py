@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from vidstate.tables.names import is_unnamed, listing, name_key, time_kind
-from vidstate.tables.numbers import is_text
+from vidstate.tables.numbers import is_number
 from vidstate.tables.reader import Table
 from vidstate.tables.time_column import TimeColumn
-from vidstate.tables.times import is_date_or_time
+from vidstate.tables.times import has_dates_or_times
 
 # These also name observations (`t` for temperature, `hours slept`), so the values must run like a clock too.
 CLOCK_WORDS = re.compile(
@@ -51,20 +51,20 @@ def choose_observations(table: Table, columns: Sequence[str] = ()) -> Observatio
     notes = [] if chosen else _left_out(reasons)
     chosen = chosen or [name for name in table.columns if not reasons[name]]
     if not chosen:
-        raise ValueError(f"{table.rows.source} has no column of observations. {' '.join(notes)} See --columns.")
-    if not any(table.rows.layout.names):
+        raise ValueError(f"{table.file.source} has no column of observations. {' '.join(notes)} See --columns.")
+    if not any(table.file.layout.names):
         notes.append("The table has no header, so its first line was read as data.")
     clocks = [name for name in table.columns if reasons[name] == "time" and name not in chosen]
     times = _ordering_times(table, clocks)
-    frame, lines = pd.DataFrame({name: table.numbers(name) for name in chosen}, index=times), table.lines
-    if _ends_with_sums(frame.to_numpy()):
+    frame, lines = pd.DataFrame({name: table.numbers(name) for name in chosen}, index=times, copy=False), table.lines
+    if _ends_with_sums([table.numbers(name) for name in chosen]):
         raise table.error(-1, chosen[0], "is the sum of the cells above, as is the rest of its row; delete that row")
     if not frame.index.is_monotonic_increasing:
         frame, lines = frame[::-1], lines[::-1]
         notes.append("The times run backwards, so the rows were read from last to first.")
     if clocks and times is None:
         notes.append("No time puts the rows in order, so they were read as they stand.")
-    return Observations(frame, tuple(notes), table.rows.source, lines)
+    return Observations(frame, tuple(notes), table.file.source, lines)
 
 
 def _left_out(reasons: dict[str, str | None]) -> list[str]:
@@ -77,15 +77,15 @@ def _left_out(reasons: dict[str, str | None]) -> list[str]:
     return [f"Left out {listing(names)}: {explanations[reason]}." for reason, names in groups.items() if names]
 
 
-def _ends_with_sums(values: np.ndarray) -> bool:
+def _ends_with_sums(columns: list[np.ndarray]) -> bool:
     """Whether the last row is a spreadsheet's totals without a label: the sums, and larger than any cell above."""
-    above, last = values[:-1], values[-1]
-    is_sum = len(above) >= CHANCE_ROWS and np.allclose(np.nansum(above, axis=0), last, rtol=SUM_ROUNDING, atol=0)
-    return is_sum and bool(np.any(np.abs(last) > np.nan_to_num(np.abs(above)).max(axis=0)))
+    are_sums = (np.isclose(np.nansum(cells[:-1]), cells[-1], rtol=SUM_ROUNDING, atol=0) for cells in columns)
+    are_largest = (abs(cells[-1]) > np.nan_to_num(abs(cells[:-1])).max() for cells in columns)
+    return len(columns[0]) > CHANCE_ROWS and all(are_sums) and any(are_largest)
 
 
 def _reason_to_leave_out(table: Table, name: str) -> str | None:
-    position, header = table.position(name), table.rows.layout.names
+    position, header = table.position(name), table.file.layout.names
     is_declared = time_kind(name) or (position == 0 and is_unnamed(header[0]) and any(header))
     if _holds_dates(table, name):
         return "time"
@@ -95,23 +95,24 @@ def _reason_to_leave_out(table: Table, name: str) -> str | None:
         values = table.numbers(name)
     except ValueError:
         return None  # an error only if the column is wanted
-    if np.isnan(values).all():
+    if (missing := np.isnan(values)).all():
         return "empty"
-    steps = np.diff(values[~np.isnan(values)])
-    return "time" if is_declared or (len(header) > 1 and _runs_like_a_clock(name, steps, position)) else None
+    known = values[~missing] if missing.any() else values
+    return "time" if is_declared or (len(header) > 1 and _runs_like_a_clock(name, known, position)) else None
 
 
 def _holds_dates(table: Table, name: str) -> bool:
-    sample = table.rows.sample_of(table.position(name))
-    return is_text(sample) and any(map(is_date_or_time, sample))
+    sample = table.file.sample_of(name)
+    return not any(map(is_number, sample)) and has_dates_or_times(sample)
 
 
-def _runs_like_a_clock(name: str, steps: np.ndarray, position: int) -> bool:
+def _runs_like_a_clock(name: str, values: np.ndarray, position: int) -> bool:
     """A clock's name needs only to be borne out. Under any other name, a clock must rise evenly in every row."""
-    moves = steps[steps != 0]
     if CLOCK_WORDS.search(name_key(name)):
+        moves = np.diff(values)[values[1:] != values[:-1]]
         return not len(moves) or max(np.mean(moves > 0), np.mean(moves < 0)) >= ONE_WAY_SHARE or _are_even(moves)
-    return len(steps) >= CHANCE_ROWS and bool((steps > 0).all()) and _are_even(steps, 0 if position else JITTER)
+    rises = len(values) > CHANCE_ROWS and bool((values[1:] > values[:-1]).all())
+    return rises and _are_even(np.diff(values), 0 if position else JITTER)
 
 
 def _are_even(steps: np.ndarray, jitter: float = 0) -> bool:
@@ -135,5 +136,6 @@ def _ordering_times(table: Table, clocks: list[str]) -> pd.Index | None:
 def _read_clock(table: Table, name: str) -> pd.Index:
     if not _holds_dates(table, name):
         return pd.Index(table.numbers(name, missing=False), name=name)
-    seconds, start = TimeColumn(table.rows, name).read(table)
+    column = TimeColumn(table.file, name)
+    seconds, start = column.read(table), column.clock.start
     return (start + pd.to_timedelta(seconds, unit="s")).rename(name) if start else pd.Index(seconds, name="seconds")

@@ -1,35 +1,35 @@
-"""The one reader of tables. Cells stay text until a column is asked for as numbers; errors say where the cell lies."""
+"""The one reader of tables. Columns are asked for as numbers or as text, and errors say where the cell lies."""
 
 import os
-from array import array
+import re
+import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from vidstate.tables import numbers
 from vidstate.tables.names import as_typed, name_key
-from vidstate.tables.numbers import customary_mark, is_text, parse_number, shown_mark
-from vidstate.tables.rows import TableFile, says_total
+from vidstate.tables.rows import TableFile
 
-BLOCK_CELLS = 16_384  # held as Python strings at one time
+WHOLE_BLOCK = 2**22  # bytes
 LARGEST_EXACT = 2**53  # whole numbers beyond it are rounded in float64
-SIGNS = ".,_"  # those that decide how a number is read
-TEXT = np.dtypes.StringDType()
+TOTALS = r"(?i)^\s*((grand |sub)?totals?|sum|average|mean):?\s*$"
 
 
+@dataclass(frozen=True)
 class Table:
-    """A table in memory. Columns are asked for by name, in any letter case."""
+    """Rows of a table in memory. Columns are asked for by name, in any letter case."""
 
-    def __init__(self, rows: TableFile) -> None:
-        self.rows = rows
-        self.columns = rows.columns
-        self._positions = {name: index for index, name in enumerate(self.columns)}
-        self.lines, self._cells, self._signs = _gather(rows)
-        if self._ends_with_totals():
-            rows.warn_of_totals(self.lines[-1])
-            self.lines, self._cells = self.lines[:-1], self._cells[:-1]
+    file: TableFile
+    lines: np.ndarray
+    _cells: pa.Table
+    is_whole: bool = False
+    _numbers: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -37,44 +37,50 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.columns)
 
+    def __getitem__(self, rows: slice) -> "Table":
+        return Table(self.file, self.lines[rows], self._cells[rows], self.is_whole)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.file.columns
+
     def position(self, name: str) -> int:
-        if name in self._positions:
-            return self._positions[name]
+        if (exact := self._cells.schema.get_field_index(name)) >= 0:
+            return exact
         matches = [index for index, column in enumerate(self.columns) if name_key(column) == name_key(name)]
         if len(matches) > 1:
-            raise ValueError(f"{self.rows.source} has {len(matches)} columns that could be `{name}`")
+            raise ValueError(f"{self.file.source} has {len(matches)} columns that could be `{name}`")
         if not matches:
-            raise self.rows.lacks(name)
+            raise self.file.lacks(name)
         return matches[0]
 
-    def cells(self, name: str) -> np.ndarray:
+    def cells(self, name: str) -> pa.ChunkedArray:
         """A column as it is written."""
-        return self._cells[:, self.position(name)]
+        cells = self._cells[self.position(name)]
+        return cells if cells.type == pa.string() else self._as_written.cells(name)[: len(self)]
+
+    @cached_property
+    def _as_written(self) -> "Table":
+        return _whole(TableFile(self.file.source, WHOLE_BLOCK))
 
     def text(self, name: str) -> list[str]:
-        return [as_typed(cell) for cell in self.cells(name)]
+        encoded = self.cells(name).combine_chunks().dictionary_encode()
+        return np.array([as_typed(cell) for cell in encoded.dictionary.to_pylist()], object)[encoded.indices].tolist()
 
     def is_text(self, name: str) -> bool:
-        """Whether a column holds words or dates, and not one number."""
-        return is_text(_distinct(self.cells(name)))
+        """Whether a column holds something, but no number. One number makes its other cells mistakes."""
+        if (cells := self._cells[self.position(name)]).type != pa.string():
+            return False
+        has_number = any(map(numbers.is_number, _distinct(cells, numbers.MAYBE_NUMBER)))
+        return not has_number and not all(map(numbers.is_missing, _distinct(cells, ".")))
 
     def numbers(self, name: str, missing: bool = True) -> np.ndarray:
         """A column in float64. Missing cells are NaN, or an error if `missing` is false."""
-        cells = self.cells(name)
-        mark = self._decimal_mark(cells)
-        values = self._convert_plain(cells, mark)
-        unread = np.flatnonzero(~np.isfinite(values))
-        known: dict[str, float] = {}
-        for row, cell in zip(unread, cells[unread], strict=True):
-            if cell not in known:
-                try:
-                    known[cell] = parse_number(cell, mark)
-                except ValueError as problem:
-                    raise self.error(int(row), name, problem) from None
-            values[row] = known[cell]
+        if name not in self._numbers:
+            self._numbers[name] = self._convert(name)
         if not missing:
-            self.refuse(np.isnan(values), name, "stands where a number is needed")
-        return values
+            self.refuse(np.isnan(self._numbers[name]), name, "stands where a number is needed")
+        return self._numbers[name]
 
     def integers(self, name: str) -> np.ndarray:
         values = self.numbers(name, missing=False)
@@ -84,83 +90,111 @@ class Table:
 
     def error(self, row: int, name: str, problem: object) -> ValueError:
         """An error that shows a cell with its file, line and column. `problem` completes the sentence."""
-        return self.rows.error(self.lines[row], self.position(name), self.cells(name)[row], problem)
+        return self.file.error(self.lines[row], self.position(name), self.cells(name)[row].as_py(), problem)
 
     def refuse(self, faulty: np.ndarray, name: str, problem: str) -> None:
         """Raise the error of the first faulty row, if there is one."""
         if faulty.any():
             raise self.error(int(faulty.argmax()), name, problem)
 
-    def _decimal_mark(self, cells: np.ndarray) -> str | None:
+    def says_total(self, name: str) -> np.ndarray:
+        return np.array(pc.match_substring_regex(self.cells(name), TOTALS))
+
+    def without_totals(self, totals: np.ndarray) -> "Table":
+        for line in self.lines[totals]:
+            warnings.warn(f"{self.file.source}, line {line}: left out a row of totals", stacklevel=2)
+        return (
+            Table(self.file, self.lines[~totals], self._cells.filter(~totals), self.is_whole) if totals.any() else self
+        )
+
+    def _convert(self, name: str) -> np.ndarray:
+        """Plain numbers in bulk, and each other spelling once."""
+        cells = self._cells[self.position(name)]
+        if cells.type != pa.string() and not np.isinf(values := cells.to_numpy()).any():
+            return values
+        cells, mark = self.cells(name), self._decimal_mark(name)
+        values = _plain_numbers(cells, mark)
+        if len(unread := np.flatnonzero(~np.isfinite(values))):
+            others, readings = cells.take(unread).combine_chunks().dictionary_encode(), list[float]()
+            try:
+                readings.extend(numbers.parse_number(cell, mark) for cell in others.dictionary.to_pylist())
+            except ValueError as problem:
+                raise self.error(unread[pc.index(others.indices, len(readings)).as_py()], name, problem) from None
+            values[unread] = np.array(readings)[others.indices]
+        return values
+
+    def _decimal_mark(self, name: str) -> str | None:
         """The mark that a column shows, else the table's, else the customary one. None if that leaves it open."""
-        marked = self._has_mark(cells)
-        if not marked.any():
+        if mark := self._shown_mark(name):
+            return mark
+        if not len(marked := self._marked(name)):
             return "."
-        first = cells[marked.argmax()]
-        mark = shown_mark(_distinct(cells[marked])) or self._shared_mark
-        if not mark and marked.all() and "." in first:
+        if self._shared_mark:
+            return self._shared_mark
+        first, customary = marked[0].as_py(), "," if self.file.layout.separator == ";" else "."
+        if self.is_whole and len(marked) == len(self) and "." in first:
             return "."  # a fixed three decimals: with thousands points, small numbers would have none
-        return mark or customary_mark(first, self.rows.layout.separator)
+        return customary if customary in first else None
+
+    def _shown_mark(self, name: str) -> str | None:
+        """That of the first cell that can be read in one way only."""
+        if name not in self.file.marks:
+            cells = _distinct(self._marked(name), numbers.MAYBE_NUMBER, unless=numbers.TWO_READINGS)
+            if mark := next((marks[0] for marks in map(numbers.decimal_marks, cells) if len(marks) == 1), None):
+                self.file.marks[name] = mark
+        return self.file.marks.get(name)
 
     @cached_property
     def _shared_mark(self) -> str | None:
-        marks = {shown_mark(_distinct(cells[self._has_mark(cells)])) for cells in self._cells.T} - {None}
+        marks = set(map(self._shown_mark, self.columns)) - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def _contain(self, cells: np.ndarray, sign: str) -> np.ndarray:
-        """Searching costs as much as converting, so it is spared for a sign that the table does not have."""
-        return np.strings.find(cells, sign) >= 0 if sign in self._signs else np.zeros(len(cells), bool)
-
-    def _has_mark(self, cells: np.ndarray) -> np.ndarray:
-        return self._contain(cells, ".") | self._contain(cells, ",")
-
-    def _convert_plain(self, cells: np.ndarray, mark: str | None) -> np.ndarray:
-        """Convert in bulk the cells that are plain numbers, and leave NaN for those that need a closer look."""
-        values = np.full(len(cells), np.nan)
-        if not mark:
-            return values
-        plain = ~self._contain(cells, "_")  # which Python would skip
-        if mark == ",":
-            plain &= ~self._contain(cells, ".")
-            cells = np.strings.replace(cells, ",", ".")
-        with suppress(ValueError):
-            return np.where(plain, cells.astype(np.float64), np.nan)
-        plain &= np.strings.isdecimal(np.strings.replace(np.strings.lstrip(cells, "-"), ".", "", 1))
-        with suppress(ValueError):
-            values[plain] = cells[plain].astype(np.float64)
-        return values
-
-    def _ends_with_totals(self) -> bool:
-        """Whether the last row is labelled as totals, with a word that no other row has there."""
-        return len(self) > 1 and any(says_total(cells[-1]) and cells[-1] not in cells[:-1] for cells in self._cells.T)
+    def _marked(self, name: str) -> pa.ChunkedArray:
+        cells = self.cells(name)
+        return cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read a CSV or the like, gzipped if its name ends in `.gz`. The path `-` is standard input."""
-    return Table(TableFile(path))
+    file = TableFile(path, WHOLE_BLOCK)
+    file.types |= dict.fromkeys(_plain_columns(file), pa.float64())
+    try:
+        table = _whole(file)
+    except pa.ArrowInvalid:  # some block is not so plain
+        table = _whole(TableFile(path, WHOLE_BLOCK))
+    # The last row is totals if it is labelled so, with a word that no other row has there.
+    labelled = (column for column in table._cells.columns if re.match(TOTALS, str(column[-1])))
+    has_totals = any(0 < pc.index(column, column[-1]).as_py() == len(table) - 1 for column in labelled)
+    return table.without_totals(table.lines == table.lines[-1]) if has_totals else table
 
 
-def _gather(rows: TableFile) -> tuple[np.ndarray, np.ndarray, set[str]]:
-    """Every row's line number and cells, packed as they are read, and which of the SIGNS occur."""
-    lines = array("q")
-
-    def numbered() -> Iterator[list[str]]:
-        for line, cells in rows:
-            lines.append(line)
-            yield cells
-
-    cells = chain.from_iterable(numbered())
-    blocks, signs = [], set[str]()
-    while block := list(islice(cells, BLOCK_CELLS)):
-        blocks.append(np.array(block, dtype=TEXT))
-        text = "".join(block)
-        signs.update(sign for sign in SIGNS if sign in text)
-    if not blocks:
-        raise ValueError(f"{rows.source} has no rows")
-    return np.asarray(lines), np.concatenate(blocks).reshape(len(lines), -1), signs
+def _whole(file: TableFile) -> Table:
+    if not (blocks := list(file)):
+        raise ValueError(f"{file.source} has no rows")
+    lines, cells = zip(*blocks, strict=True)
+    return Table(file, np.concatenate(lines), pa.concat_tables(cells), is_whole=True)
 
 
-def _distinct(cells: np.ndarray) -> Iterator[str]:
-    """Each block's distinct cells in order, so that a search can stop early and skips repeats."""
-    for start in range(0, len(cells), BLOCK_CELLS):
-        yield from dict.fromkeys(cells[start : start + BLOCK_CELLS].tolist())
+def _plain_columns(file: TableFile) -> list[str]:
+    """Those that begin with plain numbers, in a file that can be read again and shows no sign of decimal commas."""
+    marked = (cell for row in file.sample for cell in row if "," in cell or cell.count(".") > 1)
+    if file.is_live or file.layout.separator == ";" or any(map(numbers.is_number, marked)):
+        return []
+    is_plain = re.compile(f"^$|{numbers.PLAIN}").match
+    return [name for name in file.columns if all(map(is_plain, file.sample_of(name)))]
+
+
+def _plain_numbers(cells: Any, mark: str | None) -> np.ndarray:
+    """NaN for the cells that need a closer look."""
+    if mark != ".":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", "." if mark else "?")
+    cells = pc.ascii_trim_whitespace(cells)
+    return pc.if_else(pc.match_substring_regex(cells, numbers.PLAIN), cells, None).cast(pa.float64()).to_numpy().copy()
+
+
+def _distinct(cells: Any, like: str, unless: str | None = None) -> Iterator[str]:
+    """The cells that match, in order and with few repeats. Blocks grow, so that a search can stop early."""
+    start = 0
+    while len(block := cells[start : (start := 4 * start + 16)]):
+        block = (block.filter(pc.invert(pc.match_substring_regex(block, unless))) if unless else block).unique()
+        yield from (cell.as_py() for cell in block.filter(pc.match_substring_regex(block, like)))

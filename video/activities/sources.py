@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vidstate.tables.names import is_table
 from vidstate.video.activities.clock import Clock, read_date_time, seconds_into, time_in_name
 from vidstate.video.activities.columns import reordered
-from vidstate.video.activities.count_table import is_table, read_counts
+from vidstate.video.activities.count_table import read_counts
 from vidstate.video.activities.counts import Counts
 from vidstate.video.media.frames import Video, image_files, natural_order, open_video
 from vidstate.video.media.schedule import Span

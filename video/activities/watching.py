@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from vidstate.tables.names import is_table
 from vidstate.video.activities.columns import positions
-from vidstate.video.activities.count_table import is_table, stream_counts
+from vidstate.video.activities.count_table import stream_counts
 from vidstate.video.activities.events.classes import scene_vectors
 from vidstate.video.activities.scene import Scene, check_scene
 from vidstate.video.activities.segmenters.breakpoints import Thresholds

@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from vidstate.tables.names import name_key
+from vidstate.tables.names import is_table, name_key
 from vidstate.tables.rows import TableFile
-from vidstate.video.activities.count_table import is_table
 from vidstate.video.objects.masks.result import MASKS_FOLDER
 from vidstate.video.objects.regions.result import REGIONS_FILE
 from vidstate.video.scoring.layer_scores import TRACKS_FILE, score_layers

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from tests.tables.plain_table import FORMS, VALUES, save
-from vidstate.video.activities.count_table import is_table, read_counts, stream_counts
+from vidstate.tables.names import is_table
+from vidstate.video.activities.count_table import read_counts, stream_counts
 
 START = datetime(2025, 3, 14, 23, 59, 50)
 OFFSETS = [0, 10, 20]

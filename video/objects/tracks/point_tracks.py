@@ -21,18 +21,19 @@ class Tracks:
     @classmethod
     def from_points(cls, ids: np.ndarray, frame: np.ndarray, xy: np.ndarray) -> "Tracks":
         """Tracks from each point's track id, frame and position, in any order."""
-        ids, frame, xy = np.asarray(ids), np.asarray(frame), np.asarray(xy, np.float64)
+        ids, frame, xy = np.asarray(ids), np.asarray(frame), np.array(xy, np.float64)
         if ids.ndim != 1 or frame.shape != ids.shape or xy.shape != (len(ids), 2):
             raise ValueError(f"each point needs an id, a frame and two coordinates: {ids.shape, frame.shape, xy.shape}")
         if not np.isfinite(xy).all() or not np.all(np.isfinite(frame) & (frame == np.round(frame))):
             raise ValueError("positions must be finite, and frames whole numbers")
-        names, track = np.unique(ids, return_inverse=True)
-        order = np.lexsort((frame, track))
-        track, frame = track[order], frame[order].astype(np.int64)
-        if (repeats := np.flatnonzero((np.diff(track) == 0) & (np.diff(frame) == 0))).size:
-            raise ValueError(f"duplicate point: track {names[track[repeats[0]]]} is in frame {frame[repeats[0]]} twice")
-        frames, step = np.unique(frame, return_inverse=True)
-        return cls(names, frames, track, step, xy[order])
+        (track, names), (step, frames) = (pd.factorize(each, sort=True, use_na_sentinel=False) for each in (ids, frame))
+        place = track * len(frames) + step
+        if not np.all(place[1:] > place[:-1]):
+            order = np.argsort(place, kind="stable")
+            track, step, xy = track[order], step[order], xy[order]
+            for at in np.flatnonzero(np.diff(place[order]) == 0):
+                raise ValueError(f"duplicate point: track {names[track[at]]} is in frame {frames[step[at]]:.0f} twice")
+        return cls(names, frames.astype(np.int64), track, step, xy)
 
     def __len__(self) -> int:
         return len(self.ids)

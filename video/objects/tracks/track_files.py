@@ -2,12 +2,14 @@
 
 import os
 from array import array
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from vidstate.tables.names import is_table
 from vidstate.tables.reader import Table, read_table
-from vidstate.video.activities.count_table import is_table
 from vidstate.video.objects.tracks.point_tracks import Tracks
 
 FURTHEST = 1e9  # pixels; anything beyond is a tracker's code for a lost point, or damage
@@ -23,16 +25,18 @@ def read_tracks(path: str | os.PathLike[str]) -> Tracks:
         return _read_brox(Path(path))
     table = read_table(path)
     ids, frames = track_ids(table), table.integers("frame")
-    order = np.lexsort((frames, ids))
-    if (repeats := np.flatnonzero((ids[order][1:] == ids[order][:-1]) & (np.diff(frames[order]) == 0))).size:
-        first, second = order[repeats[0] : repeats[0] + 2]
-        raise table.error(second, "frame", f"is a duplicate: line {table.lines[first]} has it for track {ids[first]}")
-    xy = np.column_stack([table.numbers("x"), table.numbers("y")])
-    for name, values in zip("xy", xy.T, strict=True):
-        table.refuse(np.abs(values) > FURTHEST, name, "is too far from any picture")
-    if not (seen := ~np.isnan(xy).any(axis=1)).any():
+    x, y = table.numbers("x"), table.numbers("y")
+    for name, values in (("x", x), ("y", y)):
+        table.refuse((values > FURTHEST) | (values < -FURTHEST), name, "is too far from any picture")
+    if (unseen := np.isnan(x) | np.isnan(y)).all():
         raise ValueError(f"{path} has no row with both x and y")
-    return Tracks.from_points(ids[seen], frames[seen], xy[seen])
+    with suppress(ValueError):
+        if not unseen.any():
+            return Tracks.from_points(ids, frames, np.column_stack([x, y]))
+    for second in np.flatnonzero(pd.MultiIndex.from_arrays([ids, frames]).duplicated()).tolist():
+        first = np.argmax((ids == ids[second]) & (frames == frames[second]))
+        raise table.error(second, "frame", f"is a duplicate: line {table.lines[first]} has it for track {ids[first]}")
+    return Tracks.from_points(ids[~unseen], frames[~unseen], np.column_stack([x, y])[~unseen])
 
 
 def track_ids(table: Table) -> np.ndarray:
