@@ -3,10 +3,16 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 MISSING = frozenset({"", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "–", "—", "?", "."})
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
-# For Arrow, which sifts whole columns so that few cells need the functions below.
+# For Arrow, which sifts whole columns so that few cells need `parse_number`.
 PLAIN = r"^-?\d+(\.\d*)?([eE][+-]?\d+)?$"
 MAYBE_NUMBER = r"(?i)^([^\pL:]|e)+$|true|false"
 TWO_READINGS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
@@ -61,3 +67,19 @@ def parse_number(cell: str, mark: str | None) -> float:
 
 def _value(text: str, mark: str) -> float:
     return float(re.sub(rf"[^\de+{mark}-]", "", text).replace(mark, "."))
+
+
+def plain_numbers(cells: Any, mark: str | None) -> np.ndarray:
+    """NaN for the cells that need a closer look."""
+    if mark != ".":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", "." if mark else "?")
+    cells = pc.ascii_trim_whitespace(cells)
+    return pc.if_else(pc.match_substring_regex(cells, PLAIN), cells, None).cast(pa.float64()).to_numpy().copy()
+
+
+def distinct(cells: Any, like: str, unless: str | None = None) -> Iterator[str]:
+    """The cells that match, in order and with few repeats. Blocks grow, so that a search can stop early."""
+    start = 0
+    while len(block := cells[start : (start := 4 * start + 16)]):
+        block = (block.filter(pc.invert(pc.match_substring_regex(block, unless))) if unless else block).unique()
+        yield from (cell.as_py() for cell in block.filter(pc.match_substring_regex(block, like)))

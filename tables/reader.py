@@ -3,10 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -71,8 +69,8 @@ class Table:
         """Whether a column holds something, but no number. One number makes its other cells mistakes."""
         if (cells := self._cells[self.position(name)]).type != pa.string():
             return False
-        has_number = any(map(numbers.is_number, _distinct(cells, numbers.MAYBE_NUMBER)))
-        return not has_number and not all(map(numbers.is_missing, _distinct(cells, ".")))
+        has_number = any(map(numbers.is_number, numbers.distinct(cells, numbers.MAYBE_NUMBER)))
+        return not has_number and not all(map(numbers.is_missing, numbers.distinct(cells, ".")))
 
     def numbers(self, name: str, missing: bool = True) -> np.ndarray:
         """A column in float64. Missing cells are NaN, or an error if `missing` is false."""
@@ -103,9 +101,8 @@ class Table:
     def without_totals(self, totals: np.ndarray) -> "Table":
         for line in self.lines[totals]:
             warnings.warn(f"{self.file.source}, line {line}: left out a row of totals", stacklevel=2)
-        return (
-            Table(self.file, self.lines[~totals], self._cells.filter(~totals), self.is_whole) if totals.any() else self
-        )
+        kept = self._cells.filter(~totals) if totals.any() else self._cells
+        return Table(self.file, self.lines[~totals], kept, self.is_whole)
 
     def _convert(self, name: str) -> np.ndarray:
         """Plain numbers in bulk, and each other spelling once."""
@@ -113,7 +110,7 @@ class Table:
         if cells.type != pa.string() and not np.isinf(values := cells.to_numpy()).any():
             return values
         cells, mark = self.cells(name), self._decimal_mark(name)
-        values = _plain_numbers(cells, mark)
+        values = numbers.plain_numbers(cells, mark)
         if len(unread := np.flatnonzero(~np.isfinite(values))):
             others, readings = cells.take(unread).combine_chunks().dictionary_encode(), list[float]()
             try:
@@ -139,7 +136,7 @@ class Table:
     def _shown_mark(self, name: str) -> str | None:
         """That of the first cell that can be read in one way only."""
         if name not in self.file.marks:
-            cells = _distinct(self._marked(name), numbers.MAYBE_NUMBER, unless=numbers.TWO_READINGS)
+            cells = numbers.distinct(self._marked(name), numbers.MAYBE_NUMBER, unless=numbers.TWO_READINGS)
             if mark := next((marks[0] for marks in map(numbers.decimal_marks, cells) if len(marks) == 1), None):
                 self.file.marks[name] = mark
         return self.file.marks.get(name)
@@ -182,19 +179,3 @@ def _plain_columns(file: TableFile) -> list[str]:
         return []
     is_plain = re.compile(f"^$|{numbers.PLAIN}").match
     return [name for name in file.columns if all(map(is_plain, file.sample_of(name)))]
-
-
-def _plain_numbers(cells: Any, mark: str | None) -> np.ndarray:
-    """NaN for the cells that need a closer look."""
-    if mark != ".":
-        cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", "." if mark else "?")
-    cells = pc.ascii_trim_whitespace(cells)
-    return pc.if_else(pc.match_substring_regex(cells, numbers.PLAIN), cells, None).cast(pa.float64()).to_numpy().copy()
-
-
-def _distinct(cells: Any, like: str, unless: str | None = None) -> Iterator[str]:
-    """The cells that match, in order and with few repeats. Blocks grow, so that a search can stop early."""
-    start = 0
-    while len(block := cells[start : (start := 4 * start + 16)]):
-        block = (block.filter(pc.invert(pc.match_substring_regex(block, unless))) if unless else block).unique()
-        yield from (cell.as_py() for cell in block.filter(pc.match_substring_regex(block, like)))

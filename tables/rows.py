@@ -117,6 +117,8 @@ class TableFile:
                 ConvertOptions(column_types=self.types, null_values=[""], check_utf8=False),
             )
         except pa.ArrowInvalid:
+            if pa.float64() in self.types.values():
+                raise
             return None
         lines, self._line = self._line + 1 + np.arange(len(cells)), self._line + len(cells)
         is_blank = np.ones(len(cells), bool)

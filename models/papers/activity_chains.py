@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vidstate.models.emissions.counts import Poisson
+from vidstate.models.emissions.poisson import Poisson
 from vidstate.models.structures.hmm import HMM
 
 

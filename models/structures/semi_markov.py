@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from vidstate.models.emissions.base import Emission
-from vidstate.models.emissions.counts import NegativeBinomial
+from vidstate.models.emissions.negative_binomial import NegativeBinomial
 from vidstate.models.emissions.rows import Ranges, Rows
 from vidstate.models.parameters import Sizes, Slot, Values, prefixed, require_whole, safe_log
 from vidstate.models.structures.base import Chain

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -62,11 +60,14 @@ def activity(
     """
     if not 0 <= padding < math.inf:
         raise ValueError(f"the padding must be a number of seconds, zero or more, not {padding}")
-    with _stages() as show, result_folder(output, [], inputs, overwrite) as out:
+    with progress("Opening") as advance, result_folder(output, [], inputs, overwrite) as out:
         from vidstate.io.activity_files import CACHE_FOLDER, check_one_scene, claim_run, write_results
         from vidstate.video.activities.failures import require_any
         from vidstate.video.activities.sources import open_sources
         from vidstate.video.activities.workers.dispatch import Workers
+
+        def show(stage: str, share: float) -> None:
+            advance(share, stage)
 
         given, opened = vs.load(scene) if scene else None, open_sources(inputs, fps, join)
         require_any(opened.sources, opened.failures)
@@ -99,24 +100,6 @@ def activity(
     sum_up(result, output)
     if result.failures or unwritten:
         raise typer.Exit(1)
-
-
-@contextmanager
-def _stages() -> Iterator[Callable[[str, float], None]]:
-    """One bar, which starts afresh with each stage."""
-    with progress() as bar:
-        current = "Opening"
-        task = bar.add_task(current, total=None)
-
-        def show(stage: str, share: float) -> None:
-            nonlocal current, task
-            if stage != current:
-                bar.remove_task(task)
-                current, task = stage, bar.add_task(stage, total=None)
-            if share:
-                bar.update(task, total=1.0, completed=share)
-
-        yield show
 
 
 def _say_error(error: Exception) -> None:

@@ -24,8 +24,7 @@ def demo(output: Output, overwrite: Overwrite = False) -> None:
     """
     from vidstate.video.activities.workers.dispatch import Workers
 
-    with result_folder(output, _file_names(), [], overwrite) as out, progress() as bar:
-        bar.add_task("Rendering and analysing two scenes, for up to a minute", total=None)
+    with result_folder(output, _file_names(), [], overwrite) as out, progress("Two scenes, for up to a minute"):
         tasks = [(name, out.draft) for name in SCENES]
         with Workers(None, None).run(_show, tasks, [1.0] * len(tasks), lambda share: None) as finished:
             results = dict(finished)

@@ -43,13 +43,10 @@ def layers(
     from vidstate.video.media.frames import open_video
     from vidstate.video.objects.tracks.track_files import is_track_file
 
-    with result_folder(output, FILES, [source], overwrite) as out, progress() as bar:
-        task = bar.add_task("Layers", total=None)
-
-        def show(share: float) -> None:
-            bar.update(task, total=2, completed=share)  # tracking is about half of the work
-
-        result = vs.video.layers(source, count=count, method=method, paper=paper, fps=fps, seed=seed, progress=show)
+    with result_folder(output, FILES, [source], overwrite) as out, progress("Layers") as show:
+        result = vs.video.layers(  # tracking is about half of the work
+            source, count=count, method=method, paper=paper, fps=fps, seed=seed, progress=lambda share: show(share / 2)
+        )
         write_csv(out.draft / "tracks.csv", result.table())
         _write_summaries(result, out.draft)
         video = None if is_track_file(source) else open_video(source, fps)

@@ -37,18 +37,10 @@ def propagate(
     from vidstate.io.mask_files import write_propagation
     from vidstate.video.media.frames import open_video
 
-    (first_frame, first_mask), *corrections = _paired(frame or [0], mask)
-    with result_folder(output, FILES, [video, *mask], overwrite) as out, progress() as bar:
-        task = bar.add_task("Masks", total=1)
+    (start, first), *others = _paired(frame or [0], mask)
+    with result_folder(output, FILES, [video, *mask], overwrite) as out, progress("Masks") as show:
         result = vs.video.propagate(
-            video,
-            first_mask,
-            frame=first_frame,
-            corrections=dict(corrections),
-            method=method,
-            paper=paper,
-            fps=fps,
-            progress=lambda share: bar.update(task, completed=share),
+            video, first, frame=start, corrections=dict(others), method=method, paper=paper, fps=fps, progress=show
         )
         write_propagation(result, open_video(video, fps), out.draft)
     say(f"{counted(len(result.ids), 'object')} carried through {counted(len(result.masks), 'frame')}.")

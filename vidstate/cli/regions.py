@@ -39,8 +39,7 @@ def regions(
     from vidstate.video.media.frames import open_video
     from vidstate.video.objects.regions.result import REGIONS_FILE, write_regions
 
-    with result_folder(output, FILES, [video], overwrite) as out, progress() as bar:
-        task = bar.add_task("Regions", total=1)
+    with result_folder(output, FILES, [video], overwrite) as out, progress("Regions") as show:
         result = vs.video.regions(
             video,
             tracks=tracks,
@@ -49,7 +48,7 @@ def regions(
             grouping=grouping,
             frames=frames,
             fps=fps,
-            progress=lambda share: bar.update(task, completed=share),
+            progress=show,
         )
         with replacing(out.draft / REGIONS_FILE) as scratch:
             write_regions(result, scratch)

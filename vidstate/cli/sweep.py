@@ -55,15 +55,14 @@ def sweep(
     with result_folder(output, FILES, [table], overwrite) as out:
         for note in observations.notes:
             say(note)
-        with progress() as bar, observations.locating_errors():
-            task = bar.add_task("Fitting", total=None)
+        with progress("Fitting") as show, observations.locating_errors():
             result = vs.sweep(
                 variants,
                 observations.frame,
                 tried,
                 seed=seed,
                 held_out=held_out,
-                progress=lambda done, total: bar.update(task, completed=done, total=total),
+                progress=lambda done, total: show(done / total),
                 **{name: limit for name, limit in limits.items() if limit is not None},
             )
         result.save(out.draft / "bic.csv")

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -28,15 +30,19 @@ def describe(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-def progress() -> Progress:
-    """A bar with the time left. It draws only on a terminal."""
+@contextmanager
+def progress(stage: str) -> Iterator[Callable[..., None]]:
+    """A bar with the time left, drawn only on a terminal. Tell it the share done and, to start afresh, a new stage."""
     console = Console(stderr=True)
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-        console=console,
-        disable=not console.is_terminal,
-        transient=True,
-    )
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal, transient=True) as bar:
+        bar.add_task(stage, total=None)
+
+        def show(share: float, stage: str = stage) -> None:
+            if stage != bar.tasks[0].description:
+                bar.remove_task(bar.tasks[0].id)
+                bar.add_task(stage, total=None)
+            if share:
+                bar.update(bar.tasks[0].id, total=1.0, completed=share)
+
+        yield show

@@ -7,7 +7,7 @@ import numpy as np
 from vidstate.inference.em.fitting import fit
 from vidstate.inference.queries.posteriors import posterior
 from vidstate.inference.sweep import sweep
-from vidstate.models.emissions.discrete import Bernoulli
+from vidstate.models.emissions.bernoulli import Bernoulli
 from vidstate.models.papers.activity_chains import voting_rates
 from vidstate.models.structures.base import Model
 from vidstate.video.activities.segmenters.default.phases import RATE_FLOOR, PhasePath, decode_phases

@@ -1,4 +1,4 @@
-"""Emissions for yes-or-no and categorical columns."""
+"""Columns of categories."""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -11,21 +11,6 @@ from vidstate.models.emissions.rows import Ranges
 from vidstate.models.parameters import Values, param
 
 LEAST_PROBABILITY = 1e-10  # a fitted state leaves room for a value that it never saw
-
-
-class Bernoulli(Emission):
-    """The probability of a 1 in each column."""
-
-    probability: Array = param(constraints.unit_interval)
-
-    def distribution(self) -> dist.Distribution:
-        return dist.Bernoulli(self.probability)
-
-    def initial_values(self, ranges: Ranges) -> Values:
-        return {}
-
-    def estimate(self, x: Array, weights: Array) -> "Bernoulli":
-        return Bernoulli(jnp.clip(weights @ x / weights.sum(), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
 
 class Categorical(Emission):
