@@ -1,5 +1,6 @@
 """The project as it is installed, and its rules on imports."""
 
+import importlib
 import json
 import os
 import runpy
@@ -95,3 +96,13 @@ def test_the_import_check(tmp_path, folder, statement, allowed):
     (tmp_path / folder / "module.py").write_text(statement)
     breaches = runpy.run_path(str(ROOT / ".ci" / "check_imports.py"))["breaches"]
     assert (breaches(tmp_path) == []) == allowed
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "experiments").rglob("*.py")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_every_experiment_imports(path):
+    try:
+        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    except ModuleNotFoundError as error:
+        assert error.name in {"dynamax", "pgmax", "ruptures", "skimage"}  # only the benchmarks install these peers

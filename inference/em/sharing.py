@@ -31,7 +31,7 @@ BY_RUN = PartitionSpec("runs")
 
 
 class Workload(NamedTuple):
-    """The arguments of `em.advance` that stay the same from call to call. Runs are in the order of their data sets."""
+    """The arguments of `loop.advance` that stay the same from call to call. Runs are in the order of their data sets."""
 
     starts: Start
     batches: Batch
@@ -50,7 +50,7 @@ def _advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, 
 
 
 def share_out(work: Workload, runs: Run) -> Stepper:
-    """`em.advance` for runs like these. It takes and returns NumPy arrays."""
+    """`loop.advance` for runs like these. It takes and returns NumPy arrays."""
     devices, count = usable_devices(), len(runs.active)
     shares = _in_shares(count, MOST_SHARES if on_cpu() else 1)
     at_once = min(count, _most_at_once(runs, work, shares[0])) if count > 1 and on_cpu() else count

@@ -1,7 +1,7 @@
 """Belief propagation with all messages sent at once: loopy, and tree-reweighted (Wainwright et al., 2005).
 
 The two differ in one weight for each edge, its share. Messages are costs: minus the logarithms of the usual ones.
-`bundles.py` has the compiled iteration, and `sum_product.py` the one in JAX, for traced calls.
+`bp_kernels.py` has the compiled iteration, and `sum_product.py` the one in JAX, for traced calls.
 """
 
 from abc import abstractmethod

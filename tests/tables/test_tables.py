@@ -1,6 +1,8 @@
+import csv
 import gzip
 import io
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -156,3 +158,34 @@ def test_rows_stay_aligned_across_blocks(tmp_path):
     table = read_table(save(tmp_path, HEADER + "".join(f"{a},{b},{c}\n\n" for a, b, c in values)))
     np.testing.assert_array_equal(numbers(table), values)
     assert table.lines[-1] == 24_000
+
+
+@given(
+    rows=st.lists(
+        st.tuples(st.integers(-999, 999), st.sampled_from(["a", "", 'b,"c"', "two\nlines", "é"])), min_size=1
+    ),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    size=st.integers(1, 40),
+)
+def test_blocks_may_end_anywhere(tmp_path_factory, rows, ending, size):
+    path, rows = tmp_path_factory.mktemp("blocks") / "table.csv", [(1, "a")] * 200 + rows
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator=ending, quoting=csv.QUOTE_NONNUMERIC).writerows([("x", "note"), *rows])
+    with mock.patch("vidstate.tables.rows.SMALL_BLOCK", size), mock.patch("vidstate.tables.reader.WHOLE_BLOCK", size):
+        table = read_table(path)
+    assert list(zip(table.integers("x"), table.text("note"), strict=True)) == rows
+    assert table.lines[-1] == 1 + len(rows) + sum("\n" in note for _, note in rows)
+
+
+@pytest.mark.parametrize(("cell", "value"), [("NA", np.nan), ('"1,234.5"', 1234.5), ("true", 1), ("−2", -2)])
+def test_another_spelling_long_after_plain_numbers(tmp_path, cell, value):
+    table = read_table(save(tmp_path, HEADER + BODY * 40 + f"0,{cell},1\n# the end\n"))
+    np.testing.assert_array_equal(table.numbers("left"), [*np.tile(VALUES[:, 0], 40), value])
+
+
+def test_an_error_shows_a_plain_number_as_it_was_written(tmp_path):
+    table = read_table(save(tmp_path, PLAIN + "200.50,1,1e999\n"))
+    with pytest.raises(ValueError, match=r"line 202, column 1 .*'200\.50' is not a whole number"):
+        table.integers("time")
+    with pytest.raises(ValueError, match=r"line 202, column 3 .*'1e999' is an infinite value"):
+        table.numbers("right")

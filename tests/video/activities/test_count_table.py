@@ -179,3 +179,13 @@ def test_real_logs_agree_with_pandas(shared_data, log, step):
     assert (counts.columns, counts.duration) == (tuple(frame.columns), 86_400)
     np.testing.assert_array_equal(counts.values, frame)
     np.testing.assert_array_equal(counts.times, np.arange(0, 86_400, step))
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S+02:00", "%H:%M:%S"])
+def test_a_stream_in_many_parts_keeps_its_clock_and_gives_all_rows_before_a_fault(tmp_path, spelling):
+    """Weeks on, the days no longer show their order."""
+    times = pd.date_range("2025-03-25", periods=9000, freq="5min").strftime(spelling)
+    path, seen = timed(tmp_path, [*times, times[-1]]), []
+    with pytest.raises(ValueError, match=r"line 9002, .* not later"):
+        seen.extend((time, count) for time, (count,) in stream_counts(path)[1])
+    assert seen == [(300 * row, row) for row in range(9000)]
