@@ -31,7 +31,7 @@ BY_RUN = PartitionSpec("runs")
 
 
 class Workload(NamedTuple):
-    """The arguments of `loop.advance` that stay the same from call to call. Runs are in the order of their data sets."""
+    """The arguments of `loop.advance` that stay the same from call to call. Runs are in order of their data sets."""
 
     starts: Start
     batches: Batch

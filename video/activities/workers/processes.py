@@ -31,7 +31,7 @@ def on_cores(work: Work, tasks: Sequence[Any], report: Report, processes: int) -
             give_next(None)
         while running:
             finished = wait(running, REPORT_SECONDS, FIRST_COMPLETED).done
-            for index, _pool in running.values():
+            for index in (index for index, _ in running.values() if shares[index]):
                 report(index, shares[index])
             for future in finished:
                 (index, pool), result = running.pop(future), future.exception() or future.result()
