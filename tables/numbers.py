@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,8 @@ def plain_numbers(cells: Any, mark: str | None) -> np.ndarray:
     """NaN for the cells that need a closer look."""
     if mark != ".":
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", "." if mark else "?")
+    with suppress(pa.ArrowInvalid):
+        return cells.cast(pa.float64()).to_numpy().copy()
     cells = pc.ascii_trim_whitespace(cells)
     return pc.if_else(pc.match_substring_regex(cells, PLAIN), cells, None).cast(pa.float64()).to_numpy().copy()
 

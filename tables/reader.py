@@ -5,6 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from vidstate.tables.rows import TableFile
 
 WHOLE_BLOCK = 2**22  # bytes
 LARGEST_EXACT = 2**53  # whole numbers beyond it are rounded in float64
-TOTALS = r"(?i)^\s*((grand |sub)?totals?|sum|average|mean):?\s*$"
+TOTALS = r"(?i)^[\s\pZ]*((grand[\s\pZ]+|sub)?totals?|sum|average|mean):?[\s\pZ]*$"
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class Table:
         cells = self._cells[self.position(name)]
         if cells.type != pa.string() and not np.isinf(values := cells.to_numpy()).any():
             return values
-        cells, mark = self.cells(name), self._decimal_mark(name)
+        cells = self.cells(name)
+        mark = "." if pc.all(pc.ascii_is_decimal(cells)).as_py() else self._decimal_mark(name)
         values = numbers.plain_numbers(cells, mark)
         if len(unread := np.flatnonzero(~np.isfinite(values))):
             others, readings = cells.take(unread).combine_chunks().dictionary_encode(), list[float]()
@@ -160,7 +162,8 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     except pa.ArrowInvalid:  # some block is not so plain
         table = _whole(TableFile(path, WHOLE_BLOCK))
     # The last row is totals if it is labelled so, with a word that no other row has there.
-    labelled = (column for column in table._cells.columns if re.match(TOTALS, str(column[-1])))
+    is_label = pc.match_substring_regex([str(column[-1]) for column in table._cells.columns], TOTALS).to_pylist()
+    labelled = compress(table._cells.columns, is_label)
     has_totals = any(0 < pc.index(column, column[-1]).as_py() == len(table) - 1 for column in labelled)
     return table.without_totals(table.lines == table.lines[-1]) if has_totals else table
 

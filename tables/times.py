@@ -17,7 +17,11 @@ TIME = (
     r"^(?P<before>(?:.*?[^\d.])??)(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)?)?(?:[.,](?P<fraction>\d+))?"
     rf"(?:{GAP}(?P<half>[ap])\.?m\b\.?)?{GAP}(?P<zone>(?:z\b|utc|gmt)?(?:[+-]\d\d?:?(?:\d\d)?)?)(?P<after>(?:\D.*)?)$"
 )
-COMPACT = r"^(\d{4})-?(\d\d)-?(\d\d)[t ](\d\d):?(\d\d):?", r"\1-\2-\3 \4:\5:"  # 20250314T235950
+ISO_HOUR = r"^(\d{4})-?(\d\d)-?(\d\d)\D(\d\d)"
+IN_FULL = {  # ISO 8601's short forms: 2025-03-14T23, and 20250314T235950
+    ISO_HOUR + "($|[z+-])": r"\1-\2-\3 \4:00\5",
+    ISO_HOUR + r":?(\d\d):?": r"\1-\2-\3 \4:\5:",
+}
 FILLER = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|of|t)\b|(?<=\d)(?:st|nd|rd|th|t)\b|(?<=\bsep)t\b")
 PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
 ORDERED_DATES = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
@@ -103,7 +107,9 @@ class _Fields(NamedTuple):
 
     @staticmethod
     def of(cells: Any) -> "_Fields":
-        cells = pc.replace_substring_regex(pc.utf8_lower(cells), *COMPACT)
+        cells = pc.utf8_lower(cells)
+        for short, full in IN_FULL.items():
+            cells = pc.replace_substring_regex(cells, short, full)
         found = pc.extract_regex(cells, TIME)
 
         def read(name: str, convert: Callable[[str], float] = float) -> np.ndarray:

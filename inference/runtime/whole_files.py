@@ -13,8 +13,8 @@ def naming(path: str | os.PathLike[str], stand_in: Path | None = None) -> Iterat
     try:
         yield
     except OSError as error:
-        if error.strerror and error.filename in (None, str(stand_in)):
-            error.filename = os.fspath(path)
+        if error.strerror and (error.filename is None or (stand_in and str(error.filename).endswith(stand_in.name))):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -137,6 +138,29 @@ def test_a_folder_s_recordings_share_one_scene(commands, results, tmp_path):
     assert run_command(*commands["table"], night, "-o", folder)[0] == 0
 
 
+@pytest.mark.parametrize("name", ["renamed", os.fsdecode(b"caf\xe9")])
+def test_an_earlier_recording_is_known_under_any_name(commands, tmp_path, name):
+    assert run_command("activity", door(tmp_path / f"{name}.csv"), "-o", tmp_path / "out")[0] == 0
+    (tmp_path / "out" / name).rename(tmp_path / "out" / f"{name} 2")
+    assert "--scene" in run_command(*commands["table"], "-o", tmp_path / "out")[1][0]
+
+
+def test_a_recording_that_fails_keeps_its_earlier_results(commands, results, tmp_path):
+    folder, longer = shutil.copytree(results["video"], tmp_path / "out"), yard.film(tmp_path / "longer.mp4", 16)
+    options = "--scene", folder / "scene.vidstate", "--start", 14, "-o", folder
+    assert run_command(*commands["video"], longer, *options)[0] == 1
+    assert (folder / "longer/segments.csv").is_file()
+    assert contents(folder / "yard") == contents(results["video"] / "yard")
+
+
+def test_ctrl_c_does_not_stop_files_half_way_to_their_places(tmp_path, monkeypatch):
+    move = shutil.move
+    monkeypatch.setattr(shutil, "move", lambda *paths: signal.raise_signal(signal.SIGINT) or move(*paths))
+    with result_folder(tmp_path, ["#.txt"], [], overwrite=False) as folder:
+        fill(folder.draft, ["1.txt", "2.txt"])
+    assert len(list(tmp_path.glob("*.txt"))) == 2
+
+
 def test_a_second_run_is_refused_and_the_first_goes_on(commands, cli, tmp_path):
     with result_folder(tmp_path, ["first.txt"], [], overwrite=False) as first:
         (first.draft / "first.txt").write_text("whole")
@@ -192,7 +216,7 @@ def test_a_full_disk_is_one_line_that_names_the_place(commands, results, cli, pr
     )
     assert done.returncode == 1
     for line in done.stderr.splitlines():
-        assert line.startswith(("Left out", f"error: {tmp_path}")) and "draft" not in line
+        assert line.startswith(("Left out", f"error: {tmp_path}")) and "draft" not in line and ".part" not in line
     assert run_command(*commands[command], "-o", tmp_path / "out")[0] == 0
 
 

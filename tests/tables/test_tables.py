@@ -149,7 +149,7 @@ def test_text_columns_and_whole_numbers(tmp_path):
 
 def test_a_row_of_totals_is_left_out_but_a_recurring_label_is_not(tmp_path):
     with pytest.warns(UserWarning, match="line 202: left out a row of totals"):
-        assert len(read_table(save(tmp_path, PLAIN + "Total,400,400\n"))) == 200
+        assert len(read_table(save(tmp_path, PLAIN + "Grand  total\u00a0,400,400\n"))) == 200
     assert len(read_table(save(tmp_path, "grade,x\naverage,1\ngood,2\naverage,3\n"))) == 3
 
 

@@ -137,10 +137,11 @@ def natural_order(path: Path, number: str = WHOLE) -> list[str | Decimal]:
 
 
 def image_files(folder: Path) -> list[Path]:
-    """In order: 0.25 before 0.5, unless a name such as take1.10 shows that a counter follows the point."""
+    """In order: 0.25 before 0.5, unless a counter follows the point, as in 1.10, or if all are cam1.N."""
     images = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
-    fractions = {number.split(".")[1] for path in images for number in re.findall(DECIMAL, path.name)}
-    is_counter = any(re.fullmatch(r"[1-9]\d*0", digits) for digits in fractions)
+    numbers = [number.split(".") for path in images for number in re.findall(f"[a-z]?{DECIMAL}", path.name.lower())]
+    is_label = len({whole for whole, _ in numbers}) == 1 and re.match("[a-z]0*[1-9]", numbers[0][0])
+    is_counter = is_label or any(re.fullmatch(r"[1-9]\d*0", digits) for _, digits in numbers)
     return sorted(images, key=lambda path: natural_order(path, WHOLE if is_counter else f"{DECIMAL}|{WHOLE}"))
 
 

@@ -21,7 +21,7 @@ PADDING = 2.0  # seconds
 LISTED = 20  # recordings summed up on the terminal; the report has them all
 REGION = "x,y,width,height, or the x,y of a polygon's corners, in pixels or with %. May be repeated."
 TIME_SCALE = "About the shortest visit or absence. [default: measured]"
-METHOD = "Or a method of Xiang and Gong's: an HMM, curve evolution or forward-backward relevance. [default: auto]"
+METHOD = "Ours, or Xiang and Gong's HMM, curve evolution or forward-backward relevance. [default: auto]"
 
 
 def activity(
@@ -72,7 +72,7 @@ def activity(
         given, opened = vs.load(scene) if scene else None, open_sources(inputs, fps, join)
         require_any(opened.sources, opened.failures)
         check_one_scene(output, {source.name for source in opened.sources}, given)
-        claim_run(out, opened.sources, scene)
+        claim_run(out, opened.sources, scene, clips)
         result = vs.video.activity(
             opened,
             scene=given,

@@ -52,7 +52,7 @@ def sweep(
     read = read_table(table)
     observations = choose_observations(read, list(_listed(columns or [], whole=read.columns)))
     limits = {"restarts": restarts, "max_iterations": max_iterations}
-    with result_folder(output, FILES, [table], overwrite) as out:
+    with result_folder(output, FILES, [table if str(table) != "-" else Path("/dev/stdin")], overwrite) as out:
         for note in observations.notes:
             say(note)
         with progress("Fitting") as show, observations.locating_errors():

@@ -40,12 +40,13 @@ def file_names(recording: str, files: Sequence[str] = TABLES + OF_VIDEO) -> list
     return [f"{recording}/{file}" for file in files]
 
 
-def claim_run(folder: ResultFolder, sources: Sequence[Source], scene: Path | None) -> None:
+def claim_run(folder: ResultFolder, sources: Sequence[Source], scene: Path | None, clips: str) -> None:
     """A scene that is given from its own place in the folder stays there, as it is."""
     folder.spare([*filter(None, [scene]), *(path for source in sources for path in source.paths)])
     names = [REPORT] if scene and folder.is_input(SCENE) else [REPORT, SCENE]
     for source in sources:
         names += file_names(source.name, TABLES + OF_VIDEO * bool(source.videos))
+    names = [name for name in names if clips != "none" or not name.endswith(".mp4")]
     folder.check_way(f"{CACHE_FOLDER}/events")
     folder.claim(names, obsolete=[name for each in sources for name in file_names(each.name)])
 
@@ -65,8 +66,8 @@ def check_one_scene(folder: Path, names: Collection[str], scene: Scene | None) -
 
 
 def _is_summary(path: Path, but: Collection[str]) -> bool:
-    with suppress(ValueError, OSError, LookupError, TypeError):
-        return path.parent.name not in but and json.loads(path.read_bytes())["name"] == path.parent.name
+    with suppress(ValueError, OSError, TypeError):
+        return path.parent.name not in but and "bursts" in dict(json.loads(path.read_text("utf-8", "surrogateescape")))
     return False
 
 

@@ -18,6 +18,7 @@ from typing import BinaryIO
 
 from filelock import lock_descriptor
 
+from vidstate.inference.runtime.interrupts import ignoring_interrupts
 from vidstate.inference.runtime.whole_files import naming, replacing
 from vidstate.tables.names import listing
 
@@ -64,15 +65,17 @@ class ResultFolder:
             self._record.write(b"".join(b"\n" + entry for entry in sorted(news)))
             self._record.flush()
             os.fsync(self._record.fileno())
-        left = [path for path in self._present(self._superseded) if path not in drafts]
-        for path in filter(self._is_own, left):
-            if _identity(path) not in self._inputs:
+        redone = {path.name for path in self.draft.iterdir()}  # a recording that failed keeps its earlier results
+        earlier = self._present(name for name in self._superseded if name.partition("/")[0] in redone)
+        left = [path for path in earlier if path not in drafts and _identity(path) not in self._inputs]
+        with ignoring_interrupts():
+            for path in filter(self._is_own, left):
                 path.unlink()
-        for target, draft in drafts.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(target) as scratch:
-                shutil.move(draft, scratch)  # a subfolder may be a link to another disk
-        return [path for path in left if os.path.lexists(path) and _identity(path) not in self._inputs]
+            for target, draft in drafts.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(target) as scratch:
+                    shutil.move(draft, scratch)  # a subfolder may be a link to another disk
+        return list(filter(os.path.lexists, left))
 
     def _present(self, names: Iterable[str]) -> list[Path]:
         found = []
@@ -124,7 +127,9 @@ def result_folder(path: Path, names: Iterable[str], inputs: Iterable[Path], over
         held.callback(shutil.rmtree, folder.draft, ignore_errors=True)
         yield folder
         if left := folder.publish():
-            warnings.warn(f"not results of this run, and left as they are: {listing(map(str, left))}", stacklevel=3)
+            warnings.warn(
+                f"move or delete these files, which are not this run's: {listing(map(str, left))}", stacklevel=3
+            )
 
 
 def published(text: str) -> str:

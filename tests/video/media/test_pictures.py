@@ -51,6 +51,8 @@ def test_a_photo_s_orientation_agrees_with_pillow(tmp_path, orientation):
         "t=0.0s t=0.05s t=0.1s t=0.15s",
         "0.05 0.10 0.15 1.00",
         "take1.8 take1.9 take1.10 take1.11 take2.1",
+        "cam1.1 cam1.6 cam1.11 cam1.16",
+        "t0.25 t0.5 t0.75",
         "2025.3.9 2025.3.11 2025.12.1",
         "1305031102.175304 1305031102.21 1305031102.243211",
     ],
@@ -76,6 +78,15 @@ def test_a_visit_shows_in_thermal_frames(tmp_path, suffix, drift, first):
         cv2.imwrite(str(tmp_path / f"{number}.{suffix}"), kelvin.astype(np.uint16))
     (recording,) = vs.video.activity(tmp_path, fps=5).recordings
     yard.assert_spans(yard.active_spans(recording.segments), [(first, 20)])
+
+
+@pytest.mark.parametrize("odd", [0, 20])
+def test_one_wild_thermal_frame_hides_no_later_visit(tmp_path, odd):
+    for number, (_, image) in enumerate(yard.frames(30, yard.walker(12, 24))):
+        wild = np.random.default_rng(0).integers(2**16, size=image.shape[:2])
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.uint16(wild if number == odd else 29_300.0 + image[..., 1]))
+    (recording,) = vs.video.activity(tmp_path, fps=5).recordings
+    yard.assert_spans(yard.active_spans(recording.segments), [(12, 24)])
 
 
 def test_deep_frames_that_use_their_range_keep_their_brightness(tmp_path):

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
@@ -11,6 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from vidstate.inference.runtime.interrupts import ignoring_interrupts
 from vidstate.video.activities.workers.tasks import REPORT_SECONDS, Report, Results, Work
 
 _shares: Any = None  # in a worker: how much of each task is done, in memory shared with its parent
@@ -23,7 +23,10 @@ def on_cores(work: Work, tasks: Sequence[Any], report: Report, processes: int) -
 
     def give_next(pool: ProcessPoolExecutor | None) -> None:
         for index, task in islice(waiting, 1):
-            pool = pool or _started(pools.enter_context(ProcessPoolExecutor(1, context, _serve, (shares, lifeline))))
+            if pool is None:
+                pool = pools.enter_context(ProcessPoolExecutor(1, context, _serve, (shares, lifeline)))
+                with ignoring_interrupts():  # its process starts now, and leaves Ctrl-C to this one
+                    pool.submit(int)
             running[pool.submit(_run, work, task, index)] = index, pool
 
     with lifeline, ExitStack() as pools, held:
@@ -38,15 +41,6 @@ def on_cores(work: Work, tasks: Sequence[Any], report: Report, processes: int) -
                 has_died = isinstance(result, BrokenExecutor)
                 give_next(None if has_died else pool)
                 yield index, ChildProcessError("its process died, perhaps for want of memory") if has_died else result
-
-
-def _started(pool: ProcessPoolExecutor) -> ProcessPoolExecutor:
-    """Its process ignores Ctrl-C from the first instruction, and leaves that to the parent."""
-    with ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():
-            restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
-        pool.submit(int)
-    return pool
 
 
 def _serve(shares: Any, lifeline: Any) -> None:
