@@ -100,9 +100,10 @@ def test_a_cluster_that_goes_away_is_one_line(inputs, tmp_path):
                 wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
         finally:
             scheduler.kill()
-    (line,) = process.communicate(timeout=PATIENCE)[1].splitlines()
+    errors = process.communicate(timeout=PATIENCE)[1]
+    assert errors.count("\n") == 1, errors
     assert process.returncode == 1
-    assert f"the dask cluster at {address} went away" in line
+    assert f"the dask cluster at {address} went away" in errors
 
 
 @pytest.mark.parametrize("stage", ["decoding", "fitting"])
