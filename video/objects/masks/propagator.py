@@ -138,7 +138,7 @@ def _body(area: np.ndarray) -> np.ndarray:
     """An area without its small, detached pieces."""
     _, piece = cv2.connectedComponents(area.astype(np.uint8))
     sizes = np.bincount(piece[area])
-    return area & (sizes >= FRAGMENT * sizes.max())[piece]
+    return area & (sizes >= FRAGMENT * sizes.max())[np.asarray(piece, int)]
 
 
 def _motion_score(asked: np.ndarray, inside: np.ndarray, around: np.ndarray) -> np.ndarray:
