@@ -128,7 +128,7 @@ def _moments(cells: Any) -> tuple[np.ndarray, np.ndarray]:
     for zone in (None, "UTC"):
         with suppress(ValueError):  # ISO 8601 throughout is far quicker
             offset = datetime.fromisoformat(cells[0].as_py()).utcoffset()
-            cells[:1].cast(pa.timestamp("us", zone))
+            cells[:1].cast(pa.timestamp("us", zone))  # the wrong zone fails here, without a pass over the column
             seconds = np.array(cells.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
             return np.tile(seconds, (3, 1)), np.full(len(cells), np.nan if offset is None else offset.total_seconds())
     time = _Fields.of(cells)
@@ -145,9 +145,11 @@ def _each(cells: Any, read: Callable[[str], Any]) -> np.ndarray:
 @lru_cache(maxsize=64)
 def _dates(text: str) -> list[float]:
     fields = " ".join(re.findall(r"\d+|[^\W\d]+", FILLER.sub("", text)))
+    if not np.isnan(plain := _date(fields, PLAIN_DATES)):
+        return [plain] * len(ORDERED_DATES)
     # Nobody writes the month first between points, nor a short year first between slashes.
     orders = ["dmy"] if "." in text else ["dmy", "mdy"] if "/" in text else list(ORDERED_DATES)
-    return [_date(fields, PLAIN_DATES + own * (order in orders)) for order, own in ORDERED_DATES.items()]
+    return [_date(fields, own) if order in orders else np.nan for order, own in ORDERED_DATES.items()]
 
 
 def _date(fields: str, spellings: tuple[str, ...]) -> float:

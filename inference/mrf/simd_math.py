@@ -1,4 +1,4 @@
-"""The exponential and the logarithm of `simd`' vectors, to 14 digits. LLVM's own go through a vector lane by lane."""
+"""The exponential and the logarithm of SIMD vectors, to 14 digits. LLVM's own go through a vector lane by lane."""
 
 import math
 

@@ -66,7 +66,7 @@ class _CountReader:
         table.refuse(steps[-len(table) :] <= 0, self.time.name, NOT_LATER)
         for name in self.columns:
             table.refuse(table.numbers(name) < 0, name, "is a negative count")
-        self.usual_step = float(np.sort(steps[1:])[len(steps) // 2 - 1]) if len(known) > 1 else 1.0
+        self.usual_step = float(np.sort(steps[1:])[len(steps) // 2 - 1]) if len(known) > 1 else 1.0  # the lower median
         self._recent, steps = known[-RECENT_ROWS:], steps[-len(table) :]
         if gaps := np.count_nonzero(steps > GAP_STEPS * self.usual_step):
             row = np.nanargmax(steps)

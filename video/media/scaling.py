@@ -53,7 +53,7 @@ def is_plain(picture: av.VideoFrame) -> bool:
 def halved(picture: av.VideoFrame, size: Size) -> av.VideoFrame:
     """Halved as often as `size` allows. OpenCV does that in a third of the time that FFmpeg takes to scale."""
     sides = zip((picture.width, picture.height), size, strict=True)
-    if not (is_plain(picture) and all(side % 4 == 0 and side >= HALVED_FROM * wanted for side, wanted in sides)):
+    if not (all(side % 4 == 0 and side >= HALVED_FROM * wanted for side, wanted in sides) and is_plain(picture)):
         return picture
     half = av.VideoFrame(picture.width // 2, picture.height // 2, picture.format.name)
     half.colorspace, half.color_range = picture.colorspace, picture.color_range

@@ -1,5 +1,6 @@
 """Clips and thumbnails of segments, with boxes around what moved, made in one pass over a recording or its proxy."""
 
+import hashlib
 import math
 from collections import deque
 from collections.abc import Generator
@@ -49,7 +50,7 @@ class Review:
     folder: Path
 
     def fingerprint(self) -> str:
-        return digest(fingerprint(self.job), self.shots, self.full, self.boxes.tobytes())
+        return digest(fingerprint(self.job), self.shots, self.full, hashlib.sha256(self.boxes.tobytes()).hexdigest())
 
     @property
     def spans(self) -> list[Span]:
