@@ -40,6 +40,46 @@ def test_labels_are_compared_over_time():
     assert scores.adjusted_rand[0] == pytest.approx(adjusted_rand_score(theirs, ours))
 
 
+PERFECT = table([0, 100, 200, 400, 500], 600, active=[0, 1, 0, 1, 0], state=[0, 1, 0, 2, 0])
+VISITS = pd.DataFrame({"start": [100, 400], "end": [200, 500], "active": 1, "label": [7, 8]})
+
+
+@pytest.mark.parametrize("absent", [[], ["active"], ["active", "label"]])
+def test_the_gaps_of_a_truth_that_lists_only_visits_are_idle(absent):
+    scores = vs.video.score(PERFECT, VISITS.drop(columns=absent)).iloc[0]
+    assert (scores.true, scores.f1, scores.active_right, scores.get("adjusted_rand", 1)) == (4, 1, 1, 1)
+    scores = vs.video.score(PERFECT, VISITS.drop(columns=absent)[:1]).iloc[0]
+    assert (scores.found, scores.false, scores.active_right) == (2, 2, pytest.approx(5 / 6, abs=1e-3))
+
+
+@pytest.mark.parametrize("ending", [[{"type": "end", "time": 600}], []])
+def test_visits_score_the_lines_of_watch(ending):
+    lines = [{"type": "breakpoint", "time": time} for time in (100, 200, 400, 500)]
+    assert counted(lines + ending, VISITS) == [4, 4, 0]
+
+
+def test_visits_may_overlap_or_fill_either_end_of_an_excerpt():
+    assert counted(table([100, 200, 400], 500), VISITS) == [2, 2, 0]
+    assert counted(table([0, 10, 20, 60]), pd.DataFrame({"start": [10, 20], "end": [60, 30]})) == [3, 3, 0]
+
+
+@pytest.mark.parametrize("short", [0, 0.04, 1])
+@pytest.mark.parametrize("columns", [{"active": [0, 1, 0]}, {"label": ["rest", "work", "rest"]}])
+def test_a_truth_that_tiles_part_of_the_time_is_scored_there_alone(short, columns):
+    truth = table([0, 100, 200], 300, **columns)
+    assert counted(PERFECT, truth.assign(end=truth.end - short)) == [2, 2, 0]
+
+
+def test_a_gap_beside_an_idle_row_is_no_breakpoint():
+    truth = pd.DataFrame({"start": [0, 100, 250], "end": [50, 200, 300], "active": [0, 1, 0]})
+    assert counted(PERFECT, truth) == [2, 2, 0]
+
+
+def test_a_result_may_have_time_with_no_data(tmp_path):
+    PERFECT.assign(state=[0, 1, -1, 2, 0]).to_csv(tmp_path / "segments.csv", index=False)
+    assert vs.video.score(tmp_path, VISITS).f1[0] == 1
+
+
 def test_the_command_scores_folders_and_the_lines_of_watch(tmp_path):
     (tmp_path / "truth.csv").write_text("Start;End;Label\n0;20,5;a\n20,5;100;b\n")
     table([0, 21, 50]).to_csv(tmp_path / "segments.csv", index=False)

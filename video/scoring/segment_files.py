@@ -52,6 +52,7 @@ def _messages(path: Path) -> list[dict[str, Any]]:
 
 def _from_messages(messages: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     changes: list[dict[str, Any]] = [{"time": 0.0}]
+    end = None
     for message in messages:
         if message.get("type") == "breakpoint":
             if not isinstance(message.get("time"), int | float):
@@ -59,4 +60,7 @@ def _from_messages(messages: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
             changes.append(dict(message))
         elif message.get("type") in ("start", "state"):
             changes[-1] |= {name: message[name] for name in ("active", "state") if name in message}
-    return pd.DataFrame(changes).rename(columns={"time": "start"})
+        elif message.get("type") == "end":
+            end = message.get("time")
+    table = pd.DataFrame(changes).rename(columns={"time": "start"})
+    return table.assign(end=[*table.start.iloc[1:], end]) if isinstance(end, int | float) else table

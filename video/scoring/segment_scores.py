@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import comb
 
 from vidstate.video.scoring.segment_files import Segments, read_segments
+from vidstate.video.scoring.visits import with_idle_gaps
 
 TIME_SAMPLES = 20_000  # moments at which labels are compared: enough for three decimals
 
@@ -15,13 +16,15 @@ def score_segments(
     """Match breakpoints one to one within `tolerance` seconds, and compare labels over time.
 
     A true breakpoint within `least_gap` of the last one kept is dropped. Breakpoints within `margin` of either end
-    are left out of both lists.
+    are left out of both lists. Gaps in the truth are idle.
     """
     if not all(seconds >= 0 for seconds in (tolerance, least_gap, margin)):
         raise ValueError("the tolerance, the least gap and the margin cannot be negative")
     result, truth = read_segments(result), read_segments(truth)
     if "end" not in truth:
         raise ValueError("the truth needs a column `end`")
+    last = result.end.iloc[-1] if "end" in result else result.start.iloc[-1] + 2 * margin  # past its last breakpoint
+    truth = with_idle_gaps(truth, result.start.iloc[0], last)
     end = float(truth.end.iloc[-1])
     true = _thinned(_breakpoints(truth, margin, end).start.to_numpy(), least_gap)
     found = _breakpoints(result, margin, end)
