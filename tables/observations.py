@@ -25,6 +25,7 @@ EVEN_SHARE = 0.7  # of an even clock's steps are equal; quarters, which wrap mos
 JITTER = 0.1  # of a step, in a clock that stands first
 CHANCE_ROWS = 12  # fewer rows than this may rise evenly, or add up to the next, by chance
 SUM_ROUNDING = 1e-5  # a sum may be saved with fewer digits than it has
+NOT_OBSERVED = "a time or an index is not an observation"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def choose_observations(table: Table, columns: Sequence[str] = ()) -> Observatio
 
 def _left_out(reasons: dict[str, str | None]) -> list[str]:
     explanations = {
-        "time": "a time or an index is not an observation",
+        "time": NOT_OBSERVED,
         "text": "not numbers",
         "empty": "no values",
     }
@@ -98,7 +99,7 @@ def _reason_to_leave_out(table: Table, name: str) -> str | None:
     if (missing := np.isnan(values)).all():
         return "empty"
     known = values[~missing] if missing.any() else values
-    return "time" if is_declared or (len(header) > 1 and _runs_like_a_clock(name, known, position)) else None
+    return "time" if is_declared or (len(header) > 1 and _is_clock(name, known, position)) else None
 
 
 def _holds_dates(table: Table, name: str) -> bool:
@@ -106,13 +107,18 @@ def _holds_dates(table: Table, name: str) -> bool:
     return not any(map(is_number, sample)) and has_dates_or_times(sample)
 
 
-def _runs_like_a_clock(name: str, values: np.ndarray, position: int) -> bool:
+def _is_clock(name: str, values: np.ndarray, position: int) -> bool:
     """A clock's name needs only to be borne out. Under any other name, a clock must rise evenly in every row."""
     if CLOCK_WORDS.search(name_key(name)):
-        moves = np.diff(values)[values[1:] != values[:-1]]
-        return not len(moves) or max(np.mean(moves > 0), np.mean(moves < 0)) >= ONE_WAY_SHARE or _are_even(moves)
+        return runs_like_a_clock(values)
     rises = len(values) > CHANCE_ROWS and bool((values[1:] > values[:-1]).all())
     return rises and _are_even(np.diff(values), 0 if position else JITTER)
+
+
+def runs_like_a_clock(values: np.ndarray) -> bool:
+    """Whether values stand still, go one way, or go round in even steps."""
+    moves = np.diff(values)[values[1:] != values[:-1]]
+    return bool(not len(moves) or max(np.mean(moves > 0), np.mean(moves < 0)) >= ONE_WAY_SHARE or _are_even(moves))
 
 
 def _are_even(steps: np.ndarray, jitter: float = 0) -> bool:
