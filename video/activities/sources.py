@@ -1,6 +1,5 @@
 """From the paths that a user gives to named recordings, each of one or more videos or count tables."""
 
-import math
 import os
 import warnings
 from collections.abc import Iterable, Sequence
@@ -12,10 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vidstate.tables.names import is_table
-from vidstate.video.activities.clock import Clock, read_date_time, seconds_into, time_in_name
-from vidstate.video.activities.columns import reordered
+from vidstate.video.activities.clock import Clock, comparable, read_date_time, seconds_into, times_in_names
 from vidstate.video.activities.count_table import read_counts
 from vidstate.video.activities.counts import Counts
+from vidstate.video.activities.joining.parts import Part, in_order
+from vidstate.video.activities.joining.tables import joined_tables
+from vidstate.video.activities.joining.videos import placed_videos
+from vidstate.video.media.footage import Coverage
 from vidstate.video.media.frames import Video, image_files, natural_order, open_video
 from vidstate.video.media.schedule import Span
 
@@ -37,6 +39,7 @@ class Source:
     videos: tuple[Video, ...] = ()
     table: Counts | None = None
     began: datetime | None = None  # as the user gave it, or the table does
+    table_clock: Clock | None = None  # of joined tables
 
     @property
     def label(self) -> str:
@@ -44,15 +47,24 @@ class Source:
 
     def clock(self, offsets: Sequence[float] = (0.0,)) -> Clock | None:
         """From what is known of the beginning or else from the files' names, given where each file starts."""
-        named = [time_in_name(path) for path in self.paths[: len(offsets)]]
-        if self.began is None and named and all(named):
-            return Clock(tuple(offsets), tuple(time for time in named if time))
-        began = self.began or next(iter(named), None)
-        return Clock((0.0,), (began,)) if began else None
+        if self.began or self.table_clock:
+            return Clock((0.0,), (self.began,)) if self.began else self.table_clock
+        named = comparable(times_in_names(self.paths))
+        marks: dict[datetime, float] = {}
+        for time, offset in zip(named if all(named) else named[:1], offsets, strict=False):
+            if time:
+                marks.setdefault(time, offset)  # numbered parts may all bear the time of the first
+        return Clock(tuple(marks.values()), tuple(marks)) if marks else None
 
     def span(self, start: float | datetime, end: float | datetime) -> Span:
-        clock = self.clock(np.cumsum([0.0, *(video.duration or 0 for video in self.videos[:-1])]).tolist())
-        return seconds_into(start, clock), seconds_into(end, clock)
+        coverage = Coverage(self.videos) if len(self.videos) > 1 else None
+        clock = self.clock(coverage.starts if coverage else (0.0,))
+        span = seconds_into(start, clock), seconds_into(end, clock)
+        if coverage and (gap := coverage.gap_around(span)):
+            raise ValueError(
+                f"the start and the end lie in a gap, with no frames from {gap[0]:.0f} s to {gap[1]:.0f} s"
+            )
+        return span
 
 
 class Opened(NamedTuple):
@@ -60,16 +72,18 @@ class Opened(NamedTuple):
     failures: list[Exception]  # of the inputs that do not open
 
 
-def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool) -> Opened:
+def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool, columns: Sequence[str] = ()) -> Opened:
+    """Tables are expected to have `columns`, such as a scene's, or else those of the first."""
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
     items = [item for given in listed for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]
     sources, failures = [], list[Exception]()
     for item, name in zip(items, _unique_names(items), strict=True):
         try:
-            sources.append(_open(item, name, fps))
+            sources.append(_open(item, name, fps, columns))
+            columns = columns or (table.columns if (table := sources[0].table) else ())
         except (ValueError, OSError) as error:
             failures.append(error)
-    return Opened([_joined(_in_order(sources))] if join and len(sources) > 1 else sources, failures)
+    return Opened([_joined(sources)] if join and len(sources) > 1 else sources, failures)
 
 
 def with_clock(sources: list[Source], clock: str | datetime | None) -> list[Source]:
@@ -123,11 +137,13 @@ def _stem(path: Path) -> str:
     return Path(path.stem if path.suffix.lower() == ".gz" else path.name).stem.lstrip(".") or "recording"
 
 
-def _open(item: Path | Counts, name: str, fps: float | None) -> Source:
+def _open(item: Path | Counts, name: str, fps: float | None, columns: Sequence[str]) -> Source:
     if isinstance(item, Counts):
+        if not item.columns:
+            raise ValueError(f"{name}: there is no column of counts")
         return Source(name, (), table=item, began=item.start)
     if is_table(item):
-        table = read_counts(item)
+        table = read_counts(item, columns)
         return Source(name, (item,), table=table, began=table.start)
     video = open_video(item, fps)
     if fps is None and item.is_dir():
@@ -136,33 +152,21 @@ def _open(item: Path | Counts, name: str, fps: float | None) -> Source:
     return Source(name, (item,), videos=(replace(video, path=item.absolute()),))
 
 
-def _in_order(sources: list[Source]) -> list[Source]:
-    """By their clocks, or else as given. A shell's alphabetical order, with 10 before 2, becomes numerical."""
-    clocks = [source.clock() for source in sources]
-    if all(clocks):
-        starts = [clock.at(0).timestamp() for clock in clocks if clock]
-        return [sources[index] for index in np.argsort(starts, kind="stable")]
-    labels = [source.label for source in sources]
-    if labels == sorted(labels) and all(source.paths for source in sources):
-        return sorted(sources, key=lambda source: (source.paths[0].parent, natural_order(source.paths[0])))
-    return sources
-
-
 def _joined(sources: list[Source]) -> Source:
-    paths = tuple(path for source in sources for path in source.paths)
-    videos = tuple(video for source in sources for video in source.videos)
-    tables = [source.table for source in sources if source.table]
+    videos = [Part(source.videos[0], source.label, source.paths[0]) for source in sources if source.videos]
+    tables = [
+        Part(source.table, source.label, next(iter(source.paths), None), source.began)
+        for source in sources
+        if source.table
+    ]
     if videos and tables:
         raise ValueError("videos and count tables cannot be joined")
-    return Source(sources[0].name, paths, videos, _joined_tables(tables) if tables else None, sources[0].began)
-
-
-def _joined_tables(tables: list[Counts]) -> Counts:
-    first, times, values, end = tables[0], [], [], 0.0
-    for table in tables:
-        by_clock = table.start.timestamp() - first.start.timestamp() if table.start and first.start else -math.inf
-        offset = max(end, by_clock)
-        times.append(table.times + offset)
-        values.append(reordered(table, first.columns, "the first table to be joined").values)
-        end = offset + table.duration
-    return Counts(np.concatenate(times), np.concatenate(values), first.columns, end, first.start)
+    names = {source.label: source.name for source in reversed(sources)}
+    if videos:
+        videos = placed_videos(in_order(videos))
+        paths = tuple(part.path for part in videos if part.path)
+        return Source(names[videos[0].label], paths, tuple(part.content for part in videos))
+    tables = in_order(tables)
+    table, clock = joined_tables(tables)
+    paths = tuple(part.path for part in tables if part.path)
+    return Source(names[tables[0].label], paths, (), table, None if clock else table.start, clock)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 
 from vidstate.video.media.containers import explaining_size, open_container
 from vidstate.video.media.decoding import FALLBACK_RATE, Decoder, Pictures
@@ -46,6 +47,8 @@ class Video:
     size: Size  # as displayed: upright, with square pixels
     rate: float  # nominal frames a second
     duration: float | None  # as the header states it
+    is_timed: bool = True  # false where times rest on the rate alone: in images, and in bare streams
+    begins: float | None = None  # as a part of a recording: seconds after the first part, by their clocks
 
     def frames(
         self,
@@ -104,11 +107,12 @@ def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
             images, rate = image_files(path), fps or FALLBACK_RATE
             if not images:
                 raise ValueError("the folder holds no images")
-            return Video(path, displayed_size(_first_readable(images)), rate, len(images) / rate)
+            return Video(path, displayed_size(_first_readable(images)), rate, len(images) / rate, is_timed=False)
         with explaining_size(path), open_container(path) as container:
             decoder = Decoder(container, fps)
             size = displayed_size(_first_picture(decoder), float(decoder.stream.sample_aspect_ratio or 1))
-            return Video(path, size, decoder.rate, decoder.stated_duration)
+            is_timed = Flags.no_timestamps not in Flags(container.format.flags)
+            return Video(path, size, decoder.rate, decoder.stated_duration, is_timed)
 
 
 def stream_frames(container: InputContainer, size: Size, *, rate: float | None = None) -> Iterator[Frame]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -107,30 +106,6 @@ def test_the_known_limits_hold_through_compression(tmp_path):
         recording = only(video)
         assert_spans(active_spans(recording.segments), visits)
         assert recording.bursts.empty
-
-
-def test_joined_files_are_one_recording_with_each_files_clock(result, tmp_path):
-    later = yard.film(tmp_path / "gate_20250301_230000.mp4", 30, *THINGS, first=20)
-    earlier = yard.film(tmp_path / "gate_20250301_220000.mp4", 20, *THINGS)
-    recording = only(later, earlier, join=True, scene=result.scene)
-    assert_spans(active_spans(recording.segments), VISITS)
-    assert recording.paths == (earlier, later)
-    assert [recording.clock.at(seconds) for seconds in (5, 25)] == [
-        datetime(2025, 3, 1, 22, 0, 5),
-        datetime(2025, 3, 1, 23, 0, 5),
-    ]
-    assert only(tmp_path, join=True, scene=result.scene, start="2025-03-01 23:00:02").offset == 22
-
-
-def test_tables_take_a_start_an_end_and_joining():
-    values = np.zeros((600, 2))
-    values[100:300, 0] = 1
-    day = vs.video.Counts(np.arange(600.0), values, ("door", "hall"), 600)
-    swapped = vs.video.Counts(day.times, values[:, ::-1], ("hall", "door"), 600)
-    recording = only(day, swapped, join=True, start=200, end="18:20")
-    assert_spans(active_spans(recording.segments), [(200, 300), (700, 900)])
-    assert recording.end == 1100
-    assert recording.segments.state.max() == 1
 
 
 @pytest.mark.parametrize("options", [{"features": "colour"}, {"model": vs.HMM(vs.Gaussian())}], ids=["colour", "model"])

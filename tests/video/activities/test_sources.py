@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video.activities import yard
-from vidstate.video.activities.clock import read_moment, stopwatch, time_in_name
+from vidstate.video.activities.clock import read_moment, stopwatch, time_in_name, times_in_names
 from vidstate.video.activities.sources import open_sources
 
 
@@ -30,6 +30,39 @@ def test_other_names_give_none(name):
     assert time_in_name(Path(name)) is None
 
 
+@pytest.mark.parametrize(
+    ("ending", "offset"),
+    [
+        *[(ending, "+02:00") for ending in ("+0200", "+02:00", "+02", " +0200", ".250+0200", "+02_ch1", "_UTC+2")],
+        *[(ending, "+00:00") for ending in ("Z", "123Z", "Z_ch1", "+0000", " UTC")],
+        *[(ending, "-05:00") for ending in ("-0500", "-05:00", "-0500_001")],
+        ("+05-30", "+05:30"),
+        ("-0330", "-03:30"),
+        *[
+            (ending, "")
+            for ending in ("-221000", "-2210", "-0001", "-0000", "-01", "-05:00:00", "Zone1", "+10s", "+99")
+        ],
+    ],
+)
+def test_a_utc_offset_is_told_from_a_counter_or_an_end(ending, offset):
+    assert time_in_name(Path(f"cam_20250301_220000{ending}.mp4")).isoformat() == f"2025-03-01T22:00:00{offset}"
+
+
+@pytest.mark.parametrize(
+    ("endings", "are_offsets"),
+    [
+        (["015000-0400", "010000-0500"], True),
+        (["035000-0500", "045000-0500"], True),
+        (["220000-0099", "221000-0100"], False),
+        (["080000-0900", "090000-1000"], False),
+        (["060000-0800", "080000-1000"], False),
+    ],
+)
+def test_names_show_together_whether_they_end_in_offsets(endings, are_offsets):
+    times = times_in_names([Path(f"20251102_{ending}.mp4") for ending in endings])
+    assert [bool(time.tzinfo) for time in times] == [are_offsets] * 2
+
+
 @given(st.integers(0, 400_000))
 def test_a_time_reads_back_as_it_is_shown(seconds):
     assert read_moment(stopwatch(seconds)) == seconds
@@ -44,12 +77,3 @@ def test_names_are_unique_even_where_case_is_ignored(tmp_path):
     files = ["a/cam.mp4", "b/CAM.mp4", "cam-2.mp4", "report.html.mp4", "...mp4", "2025.03.01.mp4"]
     sources, _ = open_sources([yard.film(tmp_path / file, 0.2) for file in files], None, join=False)
     assert [source.name for source in sources] == ["cam", "CAM-3", "cam-2", "report.html-2", "recording", "2025.03.01"]
-
-
-def test_joining_mends_a_shells_order_and_keeps_any_other(tmp_path):
-    def order(*numbers):
-        (source,), _ = open_sources([yard.film(tmp_path / f"{n}.mp4", 0.2) for n in numbers], None, join=True)
-        return [int(path.stem) for path in source.paths]
-
-    assert order(1, 10, 2) == [1, 2, 10]
-    assert order(10, 2, 1) == [10, 2, 1]

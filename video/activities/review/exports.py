@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vidstate.video.activities.review.entries import Entry
+from vidstate.video.media.footage import CLOCK_SLACK
 from vidstate.video.media.frames import Video
 from vidstate.video.media.schedule import Span
 
@@ -37,8 +38,11 @@ def chapters(entries: Sequence[Entry]) -> str:
 
 def _pieces(entry: Entry, videos: Sequence[Video], starts: Sequence[float]) -> Iterator[tuple[Video, Span]]:
     for video, begins, ends in zip(videos, starts, [*starts[1:], math.inf], strict=False):
-        if entry.start < ends and entry.end > begins:
-            yield video, (max(entry.start, begins) - begins, min(entry.end, ends) - begins)
+        if video.begins is not None and video.duration and begins + video.duration + CLOCK_SLACK < ends < math.inf:
+            ends = begins + video.duration  # a gap follows
+        start, end = max(entry.start, begins), min(entry.end, ends)
+        if start < end:
+            yield video, (start - begins, end - begins)
 
 
 def _timecode(frame: int, rate: float) -> str:

@@ -55,5 +55,5 @@ def _read(path: Path) -> dict[str, Any] | None:
 
 
 def _name(job: Job) -> str:
-    videos = [(str(video.path.resolve()), float(video.rate)) for video in job.videos]
+    videos = [(str(video.path.resolve()), float(video.rate), video.begins) for video in job.videos]
     return digest(videos, job.front_end, job.span) + ".gz"
