@@ -74,7 +74,8 @@ def activity(
     recipe = SceneRecipe(method, features, paper, model, time_scale, seed)
     recipe.check(scene)
     limits, workers = read_limits(start, end), Workers(jobs, scheduler)
-    sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join)
+    columns = scene.segmenter.columns if scene else ()
+    sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join, columns)
     sources = _of_one_kind(with_clock(sources, clock), scene, failures)
     front_end = scene.front_end if scene else None
     if sources[0].videos:

@@ -66,7 +66,7 @@ def _rounded(message: Message) -> Message:
 
 
 def _table_rows(source: str, segmenter: Segmenter) -> TimedCounts:
-    columns, rows = stream_counts(source)
+    columns, rows = stream_counts(source, segmenter.columns)
     order = positions(segmenter.columns, columns, "the scene")
     return ((time, time, counts[order]) for time, counts in rows)
 

@@ -63,13 +63,15 @@ def activity(
     with progress("Opening") as advance, result_folder(output, [], inputs, overwrite) as out:
         from vidstate.io.activity_files import CACHE_FOLDER, check_one_scene, claim_run, write_results
         from vidstate.video.activities.failures import require_any
+        from vidstate.video.activities.scene import Scene
         from vidstate.video.activities.sources import open_sources
         from vidstate.video.activities.workers.dispatch import Workers
 
         def show(stage: str, share: float) -> None:
             advance(share, stage)
 
-        given, opened = vs.load(scene) if scene else None, open_sources(inputs, fps, join)
+        given = vs.load(scene) if scene else None
+        opened = open_sources(inputs, fps, join, given.segmenter.columns if isinstance(given, Scene) else ())
         require_any(opened.sources, opened.failures)
         check_one_scene(output, {source.name for source in opened.sources}, given)
         claim_run(out, opened.sources, scene, clips)

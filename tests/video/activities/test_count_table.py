@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import vidstate as vs
 from tests.tables.plain_table import FORMS, VALUES, save
 from vidstate.tables.names import is_table
 from vidstate.video.activities.count_table import read_counts, stream_counts
@@ -192,3 +193,75 @@ def test_a_stream_in_many_parts_keeps_its_clock_and_gives_all_rows_before_a_faul
     with pytest.raises(ValueError, match=r"line 9002, .* not later"):
         seen.extend((time, count) for time, (count,) in stream_counts(path)[1])
     assert seen == [(300 * row, row) for row in range(9000)]
+
+
+ROWS = np.arange(600)
+PEOPLE = ((ROWS >= 100) & (ROWS < 300)) * 1
+
+
+def beside_people(folder, **columns):
+    return save(folder, pd.DataFrame({"time": ROWS, **columns, "people": PEOPLE}).to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("frame", ROWS + 1),
+        ("Frame No.", 5 * ROWS),
+        ("video_frame", 25 * ROWS),
+        ("index", ROWS % 100),
+        ("elapsed_s", ROWS / 2),
+        ("hour", 22),
+        ("n", ROWS + 7),
+        ("camera_id", 3),
+        ("cameraID", 0),
+        ("camera", 3),
+        ("track_id", ROWS * 7 % 11),
+    ],
+)
+def test_row_counters_and_ids_are_left_out_with_a_note(tmp_path, read, name, values):
+    with pytest.warns(UserWarning, match=f"left out `{name}`: a time or an index is not an observation"):
+        assert read(beside_people(tmp_path, **{name: values}))[0] == ("people",)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("fridge", 1),
+        ("meter", 2 * ROWS),
+        ("queue", ROWS // 50),
+        ("steps", 0),
+        ("no_helmet", 0),
+        ("front step", (ROWS > 400) * 1),
+        ("camera", PEOPLE),
+        ("lid", 1),
+    ],
+)
+def test_sensors_that_stand_still_or_rise_are_kept(tmp_path, read, name, values):
+    with warnings.catch_warnings(action="error"):
+        assert read(beside_people(tmp_path, **{name: values}))[0] == (name, "people")
+
+
+def test_a_scene_keeps_its_own_columns_and_no_other_index(tmp_path):
+    path = beside_people(tmp_path, frame=ROWS, camera_id=3)
+    with pytest.warns(UserWarning, match="left out `frame`, `camera_id`"):
+        result = vs.video.activity(path)
+        assert list(vs.video.watch(path, result.scene))[-1]["type"] == "end"
+    assert result.recordings[0].active_seconds == 200
+    scene = vs.video.activity(vs.video.Counts(ROWS, np.c_[ROWS * 0 + 3, PEOPLE], ("camera_id", "people"), 600)).scene
+    with pytest.warns(UserWarning, match="left out `frame`:"):
+        assert vs.video.activity(path, scene=scene).recordings[0].counts.columns == ("camera_id", "people")
+        assert list(vs.video.watch(path, scene))[-1]["type"] == "end"
+
+
+def test_a_pipe_takes_an_unknown_column_for_a_row_counter_only_while_it_counts(monkeypatch):
+    reading, writing = os.pipe()
+    with ThreadPoolExecutor(1) as pool, os.fdopen(reading) as source, os.fdopen(writing, "w", buffering=1) as pipe:
+        monkeypatch.setattr("sys.stdin", source)
+        pipe.write("time,n,step\n10,1,0\n")
+        with pytest.warns(UserWarning, match="left out `n`"):
+            columns, rows = pool.submit(stream_counts, "-", ["step"]).result(timeout=60)
+        pipe.write("11,2,1\n12,2,0\n")
+    assert (columns, next(rows), next(rows)) == (("step",), (0, [0]), (1, [1]))
+    with pytest.raises(ValueError, match=r"line 4, column 2 \(n\): '2' shows that this column does not number"):
+        next(rows)
