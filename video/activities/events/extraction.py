@@ -12,7 +12,7 @@ from vidstate.video.activities.events.detector import EventDetector
 from vidstate.video.activities.events.front_end import Detector, FrontEnd
 from vidstate.video.activities.events.observations import Observation
 from vidstate.video.activities.events.opening import SEARCH, calm_pictures
-from vidstate.video.media.footage import Log, joined_pictures
+from vidstate.video.media.footage import Coverage, Log, joined_pictures
 from vidstate.video.media.frames import Frame, Video, as_frames
 from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.proxy import copied_to_proxy
@@ -30,8 +30,7 @@ class Job:
     @property
     def seconds(self) -> float:
         """About how much there is to read."""
-        total = sum(video.duration or _guess_duration(video) for video in self.videos)
-        return max(min(total, self.span[1]) - self.span[0], 1.0)
+        return max(Coverage(self.videos).seconds(*self.span), 1.0)
 
     def frames(self, log: Log) -> Generator[Frame]:
         pictures = joined_pictures(self.videos, [self.span], self.front_end.rate, log)
@@ -73,6 +72,7 @@ class Sheet:
 
 def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
     sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
+    coverage = Coverage(job.videos)
     with single_threaded:
         calm = _calm(job)
         detector = job.front_end.detector(calm)
@@ -80,7 +80,7 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
             for frame in frames:
                 picture = frame.image if picture is None else picture
                 sheet.add(detector.update(frame))
-                advance(min((frame.time - job.span[0]) / seconds, 1.0))
+                advance(min(coverage.seconds(job.span[0], frame.time) / seconds, 1.0))
         sheet.add(detector.finish())
     if picture is None:
         raise ValueError(f"{job.videos[0].path}: it has no frames from {job.span[0]:g} s on; it lasts {log.end:g} s")
@@ -105,8 +105,3 @@ def _calm(job: Job) -> list[np.ndarray]:
 
 def _restless(detector: Detector, picture: np.ndarray) -> np.ndarray:
     return detector.restless if isinstance(detector, EventDetector) else np.zeros(picture.shape[:2], bool)
-
-
-def _guess_duration(video: Video) -> float:
-    """For a bare stream, from a usual tenth of a bit for each pixel. It serves only the progress bar."""
-    return video.path.stat().st_size * 80 / (video.size[0] * video.size[1] * video.rate)
