@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video.activities import yard
-from vidstate.video.activities.events.blobs import EVENT_COLUMNS, ChangeHistory, find_blobs
+from vidstate.video.activities.events.blobs import EVENT_COLUMNS, ChangeHistory, connected_blobs
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.media.frames import Frame
 
@@ -28,10 +28,10 @@ def busy_spans(observations):
 def test_the_seven_features_of_a_known_shape():
     old, new = np.zeros((2, 60, 80), bool)
     old[10:30, 20:30] = new[10:30, 20:40] = True
-    history = ChangeHistory(old.shape)
+    history = ChangeHistory(old.shape, rise=1, fall=2)
     history.update(old, 0.5)
     history.update(new, 0.5)  # 1 on the left half, and 0.5 on the right
-    (blob,) = find_blobs(new)
+    (blob,) = connected_blobs(new, 7, 40)
     expected = [30, 20, 20, 20, 1, (25 + 35 / 2) / 1.5 - 30, 0, 20, 10, 40, 30]
     np.testing.assert_allclose(history.describe(blob), expected, atol=1e-3)
 
@@ -169,7 +169,7 @@ def test_any_pictures_at_any_times_give_finite_events_within_the_frame(width, he
 def test_a_sliver_two_pixels_wide_has_a_centre():
     sliver = np.zeros((40, 40), bool)
     sliver[5:35, 38:] = True
-    assert ChangeHistory(sliver.shape).describe(*find_blobs(sliver))[:2] == pytest.approx([39, 20])
+    assert ChangeHistory(sliver.shape, 1, 2).describe(*connected_blobs(sliver, 7, 40))[:2] == pytest.approx([39, 20])
 
 
 def test_the_detector_keeps_nothing_that_grows():

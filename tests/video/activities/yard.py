@@ -53,6 +53,70 @@ def tree(sway=4, gusts=False):
     return draw
 
 
+def water(top=60):
+    """Ripples that glint, over the yard below `top`."""
+    rng = np.random.default_rng(2)
+    y, x = np.mgrid[top:HEIGHT, :WIDTH].astype(np.float32)
+    waves = rng.normal(0, (0.25, 0.8, 3, 3), (8, 4)).tolist()
+
+    def draw(image, time):
+        height = sum(np.sin(across * x + down * y + speed * time + phase) for across, down, speed, phase in waves)
+        image[top:] = (np.array([70, 95, 110]) + (9 * height + 70 * (height > 4))[..., None]).clip(0, 255)
+
+    return draw
+
+
+def leaf(calm_until=0):
+    """Large, bright and out of focus, as at a camera trap's lens. It nods unevenly."""
+
+    def draw(image, time):
+        wind = np.clip(time - calm_until, 0, 1) * (0.6 + 0.4 * np.sin(time / 1.7))
+        nod = wind * (np.sin(2.3 * time) + 0.5 * np.sin(5.1 * time))
+        outline = np.zeros((HEIGHT, WIDTH), np.float32)
+        cv2.ellipse(outline, ((150 + 4 * nod, 95 + 5 * nod), (70, 30), 30 + 10 * nod), 1, -1)
+        opacity = cv2.GaussianBlur(outline, (0, 0), 3)[..., None]
+        image[:] = image + opacity * (np.array([215, 235, 190]) - image)
+
+    return draw
+
+
+def cloud(image, time):
+    """A shadow with a soft edge, which sweeps over the yard and back."""
+    edge = 80 - 140 * np.cos(time / 4)
+    image[:] = image * (0.8 + 0.2 * np.tanh((np.arange(WIDTH) - edge) / 25))[:, None]
+
+
+def exposure(image, time):
+    """It jumps every seven seconds, and bends the tone curve."""
+    gain, gamma = [(1, 1), (0.6, 1.1), (1.3, 0.85)][int(time / 7) % 3]
+    image[:] = cv2.LUT(image, (255 * gain * np.linspace(0, 1, 256) ** gamma).clip(0, 255).astype(np.uint8))
+
+
+def knock(start):
+    """The camera is turned a little, and stays so."""
+
+    def draw(image, time):
+        if time >= start:
+            image[:] = np.roll(image, (5, 9), axis=(0, 1))
+
+    return draw
+
+
+def giant(start, end, share=0.8, pause=0):
+    """Covers `share` of the yard. It comes in and leaves within a second, and sways but for a `pause` in the middle."""
+    width = round(share * WIDTH)
+    coat = np.random.default_rng(3).normal((60, 50, 90), 12, (6, 8, 3)).astype(np.uint8)
+    coat = cv2.resize(coat, (WIDTH, HEIGHT))
+
+    def draw(image, time):
+        if start <= time < end:
+            sway = 3 * np.sin(3 * time) * (abs(time - (start + end) / 2) >= pause / 2)
+            front = int(np.clip(width * min(time - start + 0.1, end - time, 1) + sway, 1, WIDTH))
+            image[:, :front] = coat[:, -front:]
+
+    return draw
+
+
 def clock(image, time):
     seconds = int(time) + 3590
     text = f"{9 + seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"

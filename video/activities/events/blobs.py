@@ -10,12 +10,6 @@ FEATURES = ("x", "y", "width", "height", "fill", "moment_x", "moment_y")
 BOX = ("left", "top", "right", "bottom")
 EVENT_COLUMNS = FEATURES + BOX  # lengths are in analysed pixels
 
-SPECK = np.ones((3, 3), np.uint8)  # foreground thinner than this is noise
-CRACK = np.ones((7, 7), np.uint8)  # foreground closer than this is one thing
-LEAST_AREA = 40  # pixels; a person 12 high in the analysed picture
-RISE_SECONDS = 1.0  # for the history to reach 1 on foreground
-FALL_SECONDS = 2.0  # and to return to 0 off it
-
 Crop = tuple[slice, slice]
 
 
@@ -45,42 +39,60 @@ class Blob:
         other_left, other_top, other_right, other_bottom = other.box
         return max(left - other_right, other_left - right, top - other_bottom, other_top - bottom) < reach
 
-    def within(self, allowed: np.ndarray) -> list["Blob"]:
-        """The blobs that remain of this one on the allowed pixels of the picture."""
-        kept = self.mask & allowed[self.window()]
-        return [self] if np.count_nonzero(kept) == self.area else find_blobs(kept, self.left, self.top)
+    def overlap(self, other: "Blob") -> int:
+        """The number of pixels in both."""
+        if not self.is_near(other, 0):
+            return 0
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        mine, theirs = (blob.mask[top - blob.top :, left - blob.left :] for blob in (self, other))
+        height, width = map(min, mine.shape, theirs.shape)
+        return int(np.count_nonzero(mine[:height, :width] & theirs[:height, :width]))
+
+    def part(self, kept: np.ndarray) -> "Blob":
+        """`kept` is as large as the bounding box."""
+        mask = self.mask & kept
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return Blob(self.left + x, self.top + y, mask[y : y + height, x : x + width])
 
     def paint(self, image: np.ndarray, value: float | np.ndarray) -> None:
         image[self.window()][self.mask] = value
 
 
-def find_blobs(foreground: np.ndarray, left: int = 0, top: int = 0) -> list[Blob]:
-    """The blobs of a boolean image whose corner lies at (left, top)."""
-    solid = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_OPEN, SPECK)
-    if not cv2.countNonZero(solid):
+def connected_blobs(foreground: np.ndarray, gap: int, least_area: float) -> list[Blob]:
+    """The blobs of a boolean image, once cracks narrower than `gap`, an odd number of pixels, are closed."""
+    if not foreground.any():
         return []
-    closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, CRACK)
+    closed = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))
     # Outlines cost far less than labelling every pixel. Those of holes have a parent.
     outlines, (family,) = cv2.findContours(closed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     blobs = []
     for outline in (outline for outline, (*_, parent) in zip(outlines, family, strict=True) if parent < 0):
         x, y, width, height = cv2.boundingRect(outline)
-        if width * height >= LEAST_AREA:
+        if width * height >= least_area:
             patch = closed[y : y + height, x : x + width].copy()
             cv2.floodFill(patch, None, (outline[0, 0] - (x, y)).tolist(), (2,), flags=8)
-            blobs.append(Blob(left + x, top + y, patch == 2))
-    return [blob for blob in blobs if blob.area >= LEAST_AREA]
+            blobs.append(Blob(x, y, patch == 2))
+    return [blob for blob in blobs if blob.area >= least_area]
+
+
+def cover(blobs: list[Blob], shape: tuple[int, ...]) -> np.ndarray:
+    mask = np.zeros(shape[:2], bool)
+    for blob in blobs:
+        mask[blob.window()] |= blob.mask
+    return mask
 
 
 class ChangeHistory:
     """Pixel change history: 1 where there has been foreground for a while, fading to 0 where it has gone."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], rise: float, fall: float) -> None:
+        """`rise` is the seconds that it takes to reach 1 on foreground, and `fall` to return to 0 off it."""
+        self._rise, self._fall = rise, fall
         self.values = np.zeros(shape[:2], np.float32)
 
     def update(self, foreground: np.ndarray, seconds: float) -> None:
-        self.values -= seconds / FALL_SECONDS
-        self.values += foreground * np.float32(seconds / RISE_SECONDS + seconds / FALL_SECONDS)
+        self.values -= seconds / self._fall
+        self.values += foreground * np.float32(seconds / self._rise + seconds / self._fall)
         np.clip(self.values, 0, 1, out=self.values)
 
     def describe(self, blob: Blob, part: Blob | None = None) -> np.ndarray:

@@ -14,6 +14,7 @@ class ColourHistograms:
     """The share of the watched pixels in each quarter of each channel's range."""
 
     def __init__(self, watched: np.ndarray) -> None:
+        self.restless = np.zeros_like(watched)
         self._watched = watched.view(np.uint8)
         self._pixels = np.count_nonzero(watched)
 

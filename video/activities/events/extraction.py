@@ -8,10 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vidstate.video.activities.events.detector import EventDetector
-from vidstate.video.activities.events.front_end import Detector, FrontEnd
+from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.events.observations import Observation
-from vidstate.video.activities.events.opening import SEARCH, calm_pictures
 from vidstate.video.media.footage import Coverage, Log, joined_pictures
 from vidstate.video.media.frames import Frame, Video, as_frames
 from vidstate.video.media.opencv_threads import single_threaded
@@ -74,8 +72,7 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
     sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
     coverage = Coverage(job.videos)
     with single_threaded:
-        calm = _calm(job)
-        detector = job.front_end.detector(calm)
+        detector = job.front_end.detector()
         with closing(read_ahead(job.frames(log))) as frames:
             for frame in frames:
                 picture = frame.image if picture is None else picture
@@ -91,17 +88,6 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
         starts=np.array(log.starts),
         end=min(log.end, job.span[1]),
         damage=tuple(log.damage),
-        picture=calm[0] if calm else picture,
-        restless=_restless(detector, picture),
+        picture=picture,
+        restless=detector.restless,
     )
-
-
-def _calm(job: Job) -> list[np.ndarray]:
-    if not job.front_end.learns_background:
-        return []
-    with closing(job.glimpses(SEARCH)) as frames:
-        return calm_pictures(frames, job.span[0], job.front_end.watched())
-
-
-def _restless(detector: Detector, picture: np.ndarray) -> np.ndarray:
-    return detector.restless if isinstance(detector, EventDetector) else np.zeros(picture.shape[:2], bool)

@@ -1,5 +1,6 @@
 """The settings with which frames become observations."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,16 +8,16 @@ import numpy as np
 
 from vidstate.video.activities.events.blobs import EVENT_COLUMNS
 from vidstate.video.activities.events.colour import COLOUR_COLUMNS, ColourHistograms
-from vidstate.video.activities.events.detector import EventDetector
+from vidstate.video.activities.events.detector import Detector
 from vidstate.video.activities.events.paper_events import PaperDetector
+from vidstate.video.activities.events.sight import Sight
+from vidstate.video.activities.events.surprise import SurpriseDetector
 from vidstate.video.activities.events.zones import Zone, ZoneLike, listed, read_zone, watched_pixels
 from vidstate.video.media.frames import Size, fit_size
 
 ANALYSED_PIXELS = 320 * 240  # the paper's picture
 LEAST_SIDE = 16  # pixels, for the filters to have room
 ANALYSED_RATE = 10.0  # frames a second, at most
-
-Detector = EventDetector | PaperDetector | ColourHistograms
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,15 @@ class FrontEnd:
     paper: bool = False
     watch: tuple[Zone, ...] = ()
     ignore: tuple[Zone, ...] = ()
+    sensitivity: float = 1.0  # 2 halves the surprise that makes an event
+    min_size: float | None = None  # the side of the smallest thing that counts, in the camera's own pixels
+    constants: Sight = Sight()
+
+    def __post_init__(self) -> None:
+        if not 0 < self.sensitivity < math.inf:
+            raise ValueError(f"the sensitivity must be a finite number above zero, not {self.sensitivity}")
+        if self.min_size is not None and not 0 < self.min_size < math.inf:
+            raise ValueError(f"the least size must be a finite number of pixels above zero, not {self.min_size}")
 
     @classmethod
     def for_camera(cls, frame_size: Size, features: str = "events", paper: bool = False) -> "FrontEnd":
@@ -40,10 +50,6 @@ class FrontEnd:
     def columns(self) -> tuple[str, ...]:
         """Those of an observation's rows."""
         return COLOUR_COLUMNS if self.features == "colour" else EVENT_COLUMNS
-
-    @property
-    def learns_background(self) -> bool:
-        return self.features == "events" and not self.paper
 
     def with_zones(self, frame_size: Size, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]) -> "FrontEnd":
         """With zones given in the pixels of a picture of `frame_size`. Each kind replaces any of its kind before."""
@@ -59,8 +65,12 @@ class FrontEnd:
     def watched(self) -> np.ndarray:
         return watched_pixels(self.watch, self.ignore, self.frame_size, self.size)
 
-    def detector(self, calm: Sequence[np.ndarray] = ()) -> Detector:
-        """A fresh detector. `calm` are pictures of the scene at rest, for one that cannot trust its opening frames."""
-        if self.learns_background:
-            return EventDetector(self.watched(), calm)
-        return (ColourHistograms if self.features == "colour" else PaperDetector)(self.watched())
+    def detector(self) -> Detector:
+        """A fresh one."""
+        if self.features == "colour":
+            return ColourHistograms(self.watched())
+        if self.paper:
+            return PaperDetector(self.watched())
+        shrinkage = math.prod(self.size) / math.prod(self.frame_size)
+        least_area = None if self.min_size is None else self.min_size * self.min_size * shrinkage
+        return SurpriseDetector(self.watched(), self.constants, self.sensitivity, least_area)

@@ -1,46 +1,82 @@
-"""Finding the scene at rest in a recording that starts with someone already in view."""
+"""Learning the scene at rest, and its noise, from frames that are held back and may have someone in view."""
 
-import math
-from collections.abc import Iterable
-from itertools import groupby, pairwise
-
+import cv2
 import numpy as np
 
-from vidstate.video.activities.events.blobs import LEAST_AREA
-from vidstate.video.activities.events.detector import OPENING_SECONDS
-from vidstate.video.activities.events.motion import LEAST_MOTION, fine_change
-from vidstate.video.activities.events.pictures import grey, smooth
-from vidstate.video.media.frames import Frame
-
-# All of the first minute, then a moment in every half minute of the first quarter of an hour.
-SEARCH = ((0.0, 60.0), *((float(start), start + OPENING_SECONDS) for start in range(90, 900, 30)))
-CALMER = 0.1  # a later moment replaces the opening only with this share of its motion; wind seldom drops so far
-OVER_NOISE = 8.0  # times the mean change, which noise alone never reaches
-STEPS = 4  # comparisons within each moment
+from vidstate.video.activities.events.background import Background
+from vidstate.video.activities.events.blobs import connected_blobs, cover
+from vidstate.video.activities.events.grid import CHANNEL_SUM, spread, ycbcr
+from vidstate.video.activities.events.lighting import Light, Picture, relit
+from vidstate.video.activities.events.noise import Noise, peaks
+from vidstate.video.activities.events.sight import Sight
+from vidstate.video.media.frames import TIME_SLACK, Frame
 
 
-def calm_pictures(frames: Iterable[Frame], start: float, watched: np.ndarray) -> list[np.ndarray]:
-    """The pictures of the first moment in which nothing moves or, failing that, of a much calmer one than the first."""
-    calmest: list[np.ndarray] = []
-    to_beat = math.inf
-    for _, moment in groupby(frames, key=lambda frame: (frame.time - start) // OPENING_SECONDS):
-        pictures = [frame.image for frame in moment]
-        if calmest and len(pictures) < 2:
-            continue
-        motion = _moving_pixels(pictures, watched)
-        if motion < to_beat:
-            to_beat = motion if calmest else motion * CALMER
-            calmest = pictures
-            if motion < LEAST_AREA / 4:
-                break
-    return calmest
+class Opening:
+    """It lasts until the scene has been calm for a moment, the lighting changes, or a pause's length has passed."""
 
+    def __init__(self, first: Frame, watched: np.ndarray, sight: Sight) -> None:
+        self.frames = [first]
+        self._watched, self._sight = watched, sight
+        self._samples = [Picture(ycbcr(first.image), sight)]  # one a step
+        self._changes: list[list[np.ndarray]] = []  # the noise that each step implies
+        self._silence = peaks(np.zeros_like(self._samples[0].pixels), sight)
+        self._sampled = self._stirred = first.time
+        self._calm_samples = 1
 
-def _moving_pixels(pictures: list[np.ndarray], watched: np.ndarray) -> int:
-    spaced = pictures[:: max(len(pictures) // STEPS, 1)]
-    greys = [smooth(grey(picture)) for picture in spaced]
-    changes = (fine_change(later, earlier) for earlier, later in pairwise(greys))
-    counts = (
-        np.count_nonzero(watched & (change > max(LEAST_MOTION, OVER_NOISE * change.mean()))) for change in changes
-    )
-    return int(max(counts, default=0))
+    @property
+    def is_calm(self) -> bool:
+        return self._sampled - self._stirred >= self._sight.calm - TIME_SLACK
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_calm or self.frames[-1].time - self.frames[0].time >= self._sight.pause
+
+    def add(self, frame: Frame) -> bool:
+        """Whether the frame was taken: one under new lighting is not."""
+        if frame.time - self._sampled >= self._sight.step - TIME_SLACK and not self._sample(frame):
+            return False
+        self.frames.append(frame)
+        return True
+
+    def background(self) -> Background:
+        sight, last = self._sight, self._samples[-1]
+        samples = self._samples[-self._calm_samples :] if self.is_calm else self._samples
+        lit = np.array([relit(sample, last, Light(), sight)[0] for sample in samples])
+        pixels = lit.mean(axis=0) if self.is_calm or not self._changes else self._calmest(lit)
+        scales = zip(*self._changes or [self._silence], strict=True)
+        powers = [np.sort(steps, axis=0)[len(steps) // 2].copy() for steps in scales]
+        background = Background(Picture(pixels, sight), Noise(powers, last.light, sight), sight)
+        for sample in [] if self.is_calm else samples:
+            change = background.compare(sample, Light())
+            if ghosts := [*filter(change.is_ghost, connected_blobs(change.foreground, sight.gap, sight.least_area))]:
+                background.absorb(change, spread(cover(ghosts, pixels.shape), 1))
+        return background
+
+    def _sample(self, frame: Frame) -> bool:
+        sight, last = self._sight, self._samples[-1]
+        picture = Picture(ycbcr(frame.image), sight)
+        before = Background(
+            last, Noise(self._changes[-1] if self._changes else self._silence, last.light, sight), sight
+        )
+        change = before.compare(picture, Light())
+        if self._changes and before.is_relit(change):
+            return False
+        self._samples.append(picture)
+        self._changes.append([peak / 2 for peak in peaks(change.residual, sight)])
+        moving = Noise(self._silence, picture.light, sight).motion(change.residual, Light().hidden)
+        if connected_blobs(moving & self._watched, 1, sight.least_area):
+            self._stirred, self._calm_samples = frame.time, 0
+        self._sampled, self._calm_samples = frame.time, self._calm_samples + 1
+        return True
+
+    def _calmest(self, lit: np.ndarray) -> np.ndarray:
+        """Each pixel's median, with the samples weighted by how calm it was around there and then."""
+        sight = self._sight
+        stir = np.array([cv2.resize(cv2.transform(step[-2], CHANNEL_SUM), lit.shape[2:0:-1]) for step in self._changes])
+        stir = np.maximum(np.concatenate([stir[:1], stir]), np.concatenate([stir, stir[-1:]]))
+        weights = (stir + (sight.least_motion / sight.surprise) ** 2) ** -2
+        order = np.argsort(lit[..., 0], axis=0)
+        totals = np.take_along_axis(weights, order, axis=0).cumsum(axis=0)
+        middle = np.take_along_axis(order, (totals < totals[-1] / 2).sum(axis=0)[None], axis=0)
+        return np.take_along_axis(lit, middle[..., None], axis=0)[0]

@@ -1,0 +1,68 @@
+"""The pictures on which the default detector works: one size and colour space, whatever the camera."""
+
+import math
+
+import cv2
+import numpy as np
+
+from vidstate.video.activities.events.sight import Sight
+
+LUMA = np.array([0.299, 0.587, 0.114])
+# Rec. 601's Y, Cb and Cr with no offsets, so that light scales all three.
+TO_YCBCR = np.array([LUMA, ([0, 0, 1] - LUMA) / 1.772, ([1, 0, 0] - LUMA) / 1.402], np.float32)
+CHANNEL_SUM = np.ones((1, 3), np.float32)
+
+
+class Grid:
+    def __init__(self, watched: np.ndarray, sight: Sight) -> None:
+        height, width = watched.shape
+        cell, zoom = 2 ** (sight.scales - 1), math.sqrt(sight.grid_pixels / watched.size)
+        self.size = tuple(cell * max(round(side * zoom / cell), 1) for side in (width, height))
+        self.watched = cv2.resize(watched.astype(np.float32), self.size, interpolation=cv2.INTER_AREA) > 0
+        across, down = width / self.size[0], height / self.size[1]
+        self.pixel_area = across * down
+        self.to_frame = np.array([across, down] * 2 + [1] + [across, down] * 3, np.float32)  # for EVENT_COLUMNS
+        self._frame_size = width, height
+
+    def fitted(self, image: np.ndarray) -> np.ndarray:
+        return cv2.resize(image, self.size)
+
+    def frame_mask(self, mask: np.ndarray) -> np.ndarray:
+        return resized(mask, self._frame_size[::-1])
+
+
+def ycbcr(image: np.ndarray) -> np.ndarray:
+    return cv2.transform(image.astype(np.float32), TO_YCBCR)
+
+
+def halved(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, None, fx=0.5, fy=0.5)
+
+
+def pyramid(picture: np.ndarray, scales: int) -> list[np.ndarray]:
+    levels = [picture]
+    while len(levels) < scales:
+        levels.append(cv2.pyrDown(levels[-1]))
+    return levels
+
+
+def energy(picture: np.ndarray) -> np.ndarray:
+    """The squared length of each pixel's colour."""
+    return cv2.transform(picture * picture, CHANNEL_SUM)
+
+
+def resized(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(mask.view(np.uint8), (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+
+
+def spread(mask: np.ndarray, pixels: int) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), square(pixels)).view(bool)
+
+
+def square(radius: int) -> np.ndarray:
+    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
+
+
+def median(values: np.ndarray) -> float:
+    """At a fraction of the cost of NumPy's on arrays this small."""
+    return float(np.sort(values, axis=None)[values.size // 2])
