@@ -5,8 +5,8 @@ from .activities.pipeline import activity as activity
 from .activities.recording import Recording as Recording
 from .activities.scene import Scene as Scene
 from .activities.segmenters.learning import learn_segmenter as learn_segmenter
+from .activities.segmenters.protocol import Segmenter as Segmenter
 from .activities.segmenters.segmentation import segments as segments
-from .activities.segmenters.segmenter import Segmenter as Segmenter
 from .activities.watching import watch as watch
 from .objects.layers.layering import Layers as Layers
 from .objects.layers.layering import layers as layers

@@ -22,11 +22,11 @@ class Counts:
     Lists, series and data frames are taken as arrays. What a count table may not hold raises a ValueError.
     """
 
-    times: np.ndarray  # (rows,) seconds from the first row: rising, but not always evenly
+    times: np.ndarray  # (rows,) seconds, rising, but not always evenly
     values: np.ndarray  # (rows, columns)
     columns: tuple[str, ...]
     duration: float  # where the last row ends
-    start: datetime | None = None  # the clock time of the first row, where it is known
+    start: datetime | None = None  # the clock time of second 0, where it is known
 
     def __post_init__(self) -> None:
         columns = _names(self.columns, self.values)
@@ -73,12 +73,9 @@ def _check_times(times: np.ndarray, duration: object) -> None:
     if not (rising := times[1:] > times[:-1]).all():
         row = rising.argmin() + 1
         raise ValueError(f"the times must rise, and row {row} has {times[row]:.12g} after {times[row - 1]:.12g}")
-    if times[0]:
-        raise ValueError(
-            f"the times must start at 0, not {times[0]:.12g}: subtract the first from them all, "
-            "and give its clock time as `start`"
-        )
-    if not (isinstance(duration, Real) and 0 < float(duration) < math.inf and float(duration) >= times[-1]):
+    if times[0] < 0:
+        raise ValueError(f"the times must start at 0 or later, not at {times[0]:.12g}: subtract that from them all")
+    if not (isinstance(duration, Real) and times[0] < float(duration) < math.inf and float(duration) >= times[-1]):
         raise ValueError(
             f"the duration must be the seconds at which the last row ends; "
             f"it is {duration}, and that row starts at {times[-1]:.12g}"

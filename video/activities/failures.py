@@ -1,7 +1,16 @@
 """A bad input costs the others nothing: its error is noted, and the run goes on while any input is left."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeVar
+
+
+class Labelled(Protocol):
+    @property
+    def label(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=Labelled)
+Result = TypeVar("Result")
 
 
 def blame(label: str, error: Exception) -> Exception:
@@ -13,13 +22,16 @@ def blame(label: str, error: Exception) -> Exception:
     return named
 
 
-@contextmanager
-def noting(failures: list[Exception], label: str) -> Iterator[None]:
-    """A ValueError ends the block, and joins the failures under the input's label."""
-    try:
-        yield
-    except ValueError as error:
-        failures.append(ValueError(f"{label}: {error}"))
+def surviving(stage: Callable[[Item], Result], items: Iterable[Item], failures: list[Exception]) -> list[Result]:
+    """A stage's result for each item. One that raises a ValueError joins the failures instead."""
+    results = []
+    for item in items:
+        try:
+            results.append(stage(item))
+        except ValueError as error:
+            failures.append(ValueError(f"{item.label}: {error}"))
+    require_any(results, failures)
+    return results
 
 
 def require_any(survivors: Sequence[object], failures: list[Exception]) -> None:

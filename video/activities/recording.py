@@ -13,7 +13,8 @@ from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.events.blobs import EVENT_COLUMNS
 from vidstate.video.activities.events.classes import class_names, scene_vectors
 from vidstate.video.activities.events.extraction import Extraction, Job
-from vidstate.video.activities.segmenters.segmenter import Segmenter
+from vidstate.video.activities.scene import Scene
+from vidstate.video.activities.segmenters.segmentation import NO_DATA
 from vidstate.video.activities.sources import Source
 
 DECIMALS = 6  # of times
@@ -33,6 +34,7 @@ class Recording:
     segments: pd.DataFrame = field(repr=False)
     bursts: pd.DataFrame = field(repr=False)
     events: pd.DataFrame | None = field(repr=False)  # None for a count table and for colour histograms
+    novel_state: int | None  # that of activity unlike any in the scene
     reading: "Reading" = field(repr=False)  # internal: what clips and pictures are made from
 
     @property
@@ -42,6 +44,11 @@ class Recording:
     @property
     def active_seconds(self) -> float:
         return float(((self.segments["end"] - self.segments["start"]) * self.segments["active"]).sum())
+
+    @property
+    def missing_seconds(self) -> float:
+        """The time with no data."""
+        return float((self.segments["end"] - self.segments["start"])[self.segments["state"] == NO_DATA].sum())
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,10 @@ class Reading:
         times, duration = (extraction.times - offset).round(DECIMALS), round(extraction.end - offset, DECIMALS)
         return cls(source, Counts(times, np.empty((len(times), 0)), (), duration), offset, job, extraction)
 
+    @property
+    def label(self) -> str:
+        return self.source.label
+
     def counted(self, classes: Mixture | None) -> "Reading":
         """With a scene vector for each frame, and the table of the events counted in them."""
         if self.job is None or self.extraction is None:
@@ -71,14 +82,16 @@ class Reading:
         events = None if labels is None else _event_table(self.job, found, labels)
         return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
 
-    def cut(self, segmenter: Segmenter) -> Recording:
-        counts = reordered(self.counts, segmenter.columns, "the scene")
-        cut = segmenter.cut(counts)
+    def cut(self, scene: Scene) -> Recording:
+        if self.extraction:
+            scene.check_camera(self.label, self.source.videos, self.extraction.view)
+        counts = reordered(self.counts, scene.segmenter.columns, "the scene")
+        cut = scene.segmenter.cut(counts)
         clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
         counts = replace(counts, start=clock.at(self.offset) if clock else None)
         segments, bursts = self._shifted(cut.segments), self._shifted(cut.bursts)
-        source = self.source
-        return Recording(source.name, source.paths, self.offset, clock, counts, segments, bursts, self.events, self)
+        name, paths, novel = self.source.name, self.source.paths, scene.segmenter.novel_state
+        return Recording(name, paths, self.offset, clock, counts, segments, bursts, self.events, novel, self)
 
     def _shifted(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(**{edge: (table[edge] + self.offset).round(DECIMALS) for edge in ("start", "end")})

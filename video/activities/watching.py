@@ -12,12 +12,9 @@ from vidstate.video.activities.columns import positions
 from vidstate.video.activities.count_table import stream_counts
 from vidstate.video.activities.events.classes import scene_vectors
 from vidstate.video.activities.scene import Scene, check_scene
-from vidstate.video.activities.segmenters.breakpoints import Thresholds
-from vidstate.video.activities.segmenters.default.online import Message, OnlineLevels
-from vidstate.video.activities.segmenters.departures import departures
-from vidstate.video.activities.segmenters.online_fbr import OnlineFBR
-from vidstate.video.activities.segmenters.segmenter import Segmenter
+from vidstate.video.activities.segmenters.protocol import Message, Segmenter
 from vidstate.video.activities.segmenters.spans import Intervals
+from vidstate.video.activities.view import view_of
 from vidstate.video.media.frames import open_video
 from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.streams import is_live, live_frames, public_name
@@ -52,16 +49,16 @@ def watch(
 
 
 def _messages(rows: TimedCounts, segmenter: Segmenter) -> Iterator[Message]:
-    thresholds = segmenter.thresholds
-    follower = OnlineLevels(segmenter) if thresholds is None else OnlineFBR(segmenter, Thresholds(*thresholds))
-    spans, quiet, now = Intervals(), None if segmenter.paper else segmenter.quiet, 0.0
+    follower, spans, now = segmenter.follower(), Intervals(), 0.0
     for now, time, counts in rows:
-        for span in spans.update(time, departures(counts, quiet)):
-            yield from (_rounded(message | {"reported": now}) for message in follower.update(span))
-    yield _rounded({"type": "end", "time": now, "reported": now})
+        for span in spans.update(time, counts):
+            yield from (_rounded(message, now) for message in follower.update(span))
+    last = [message for span in spans.finish() for message in follower.update(span)]
+    yield from (_rounded(message, now) for message in [*last, *follower.finish(), {"type": "end", "time": now}])
 
 
-def _rounded(message: Message) -> Message:
+def _rounded(message: Message, now: float) -> Message:
+    message = message | {"reported": now}
     return {name: round(float(value), TIME_DECIMALS) if name in TIMES else value for name, value in message.items()}
 
 
@@ -75,19 +72,23 @@ def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, gi
     front_end = scene.front_end
     if front_end is None:
         raise ValueError("the scene was learnt from count tables, so it cannot read video")
+    videos = []
     if is_live(source):
         frames = live_frames(source, front_end.size, front_end.rate, timeout=timeout, give_up=give_up)
     elif not Path(source).exists():
         raise ValueError(f"{public_name(source)}: there is no such file, folder or camera")
     else:
-        frames = open_video(source, fps).frames(front_end.size, rate=front_end.rate)
+        videos = [open_video(source, fps)]
+        frames = videos[0].frames(front_end.size, rate=front_end.rate)
 
     def counted(rows: np.ndarray) -> np.ndarray:
         return scene_vectors(front_end, scene.classes, rows, np.zeros(len(rows), int), 1)[0][0]
 
     detector, now = front_end.detector(), 0.0
     with single_threaded:
-        for frame in frames:  # a frame's events may come some seconds late
+        for index, frame in enumerate(frames):  # a frame's events may come some seconds late
+            if not index:
+                scene.check_camera(public_name(source), videos, view_of(frame.image))
             now = frame.time
             yield from ((now, time, counted(rows)) for time, rows in detector.update(frame))
     yield from ((now, time, counted(rows)) for time, rows in detector.finish())

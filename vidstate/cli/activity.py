@@ -21,6 +21,8 @@ PADDING = 2.0  # seconds
 LISTED = 20  # recordings summed up on the terminal; the report has them all
 REGION = "x,y,width,height, or the x,y of a polygon's corners, in pixels or with %. May be repeated."
 TIME_SCALE = "About the shortest visit or absence. [default: measured]"
+SENSITIVITY = "2 finds fainter things, and 0.5 only plainer ones. [default: 1]"
+MIN_SIZE = "The side of the smallest thing that counts."
 METHOD = "Ours, or Xiang and Gong's HMM, curve evolution or forward-backward relevance. [default: auto]"
 
 
@@ -31,6 +33,8 @@ def activity(
     scene: Annotated[Path | None, Option(metavar="FILE", help="Apply a scene learnt earlier; learn nothing.")] = None,
     watch: Annotated[list[str] | None, Option(metavar="REGION", help=f"Look only here: {REGION}")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="REGION", help="Never look here. As for --watch.")] = None,
+    sensitivity: Annotated[float | None, Option(metavar="FACTOR", help=SENSITIVITY)] = None,
+    min_size: Annotated[float | None, Option(metavar="PIXELS", help=MIN_SIZE)] = None,
     start: Annotated[str | None, Option(metavar="TIME", help="Such as 90, 1:30:00 or '2025-03-01 23:00'.")] = None,
     end: Annotated[str | None, Option(metavar="TIME", help="As for --start.")] = None,
     join: Annotated[bool, Option("--join", help="Read the inputs as consecutive parts of one recording.")] = False,
@@ -84,6 +88,8 @@ def activity(
             time_scale=time_scale,
             watch=watch or (),
             ignore=ignore or (),
+            sensitivity=sensitivity,
+            min_size=min_size,
             start=start or 0,
             end=end or math.inf,
             clock=clock,
@@ -115,7 +121,8 @@ def sum_up(result: Activity, output: Path) -> None:
     for recording in result.recordings[:LISTED]:
         segments = counted(int(recording.segments["active"].sum()), "active segment")
         share = f"{length(recording.active_seconds)} of {length(recording.counts.duration)}"
-        say(f"{recording.name}: {segments} ({share}), {counted(len(recording.bursts), 'brief passer')}")
+        missing = f", {length(recording.missing_seconds)} with no data" if recording.missing_seconds else ""
+        say(f"{recording.name}: {segments} ({share}), {counted(len(recording.bursts), 'brief passer')}{missing}")
     if len(result.recordings) > LISTED:
         say(f"and {len(result.recordings) - LISTED} more")
     say(f"Time scale: {result.scene.segmenter.time_scale:.3g} s. Report: {output / 'report.html'}")

@@ -1,6 +1,7 @@
 """`.vidstate` files: a zip of versioned JSON and `.npy` arrays. Loading unpickles nothing, and runs no stored code."""
 
 import dataclasses
+import importlib
 import io
 import json
 import math
@@ -21,10 +22,22 @@ from vidstate.models.priors import Prior
 from vidstate.models.structures.markov import Markov
 from vidstate.models.structures.topology import Ergodic, LeftToRight, Mask, Topology
 
-VERSION = 1
+VERSION = 2
 INDEX = "vidstate.json"
 MAX_BYTES = 2**32  # unpacked
 UNLISTED = {f"vidstate.{kind.__name__}": kind for kind in (Ergodic, LeftToRight, Prior)}
+# The parts of a scene, each with its module. They are imported only when a file has them, since some need OpenCV.
+SCENE_PARTS = {
+    "ActivityChain": "models.papers.activity_chain",
+    "TiedRates": "models.papers.activity_chain",
+    "Sight": "video.activities.events.sight",
+    "Background": "video.activities.segmenters.default.background",
+    "ChainSegmenter": "video.activities.segmenters.default.chain_segmenter",
+    "Gauge": "video.activities.segmenters.default.gauge",
+    "Timing": "video.activities.segmenters.default.timing",
+    "ModelSegmenter": "video.activities.segmenters.own_model",
+    **dict.fromkeys(("Dce", "Fbr", "Mohmm"), "video.activities.segmenters.paper.methods"),
+}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -106,8 +119,10 @@ def _name(kind: type) -> str:
 
 
 def _built_in(name: str) -> Any:
-    """Only vidstate's own public names can be reached."""
+    """Only vidstate's own public names, and the parts of a scene, can be reached."""
     package, _, attribute = name.rpartition(".")
+    if package == "vidstate.video" and attribute in SCENE_PARTS:
+        return getattr(importlib.import_module(f"vidstate.{SCENE_PARTS[attribute]}"), attribute)
     module: Any = {"vidstate": vidstate, "vidstate.video": vidstate.video}.get(package)
     return getattr(module, attribute) if module and attribute in module.__all__ else UNLISTED.get(name)
 
@@ -121,10 +136,14 @@ def _decoded(value: Any, archive: zipfile.ZipFile, own: dict[str, type]) -> Any:
         return float(value["float"])
     if "array" in value:
         return np.load(io.BytesIO(archive.read(f"{value['array']}.npy")), allow_pickle=False)
+    fields = {name: _decoded(item, archive, own) for name, item in value["fields"].items()}
+    if value["class"] == "vidstate.video.Segmenter":  # only version 1 has a class of that name
+        from vidstate.video.activities.upgrade import from_version_1
+
+        return from_version_1(fields)
     kind = own.get(value["class"]) or _built_in(value["class"])
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         raise _RefusalError(f"it uses the class {value['class']}; if that is yours, pass it in `emissions=[...]`")
-    fields = {name: _decoded(item, archive, own) for name, item in value["fields"].items()}
     if unknown := fields.keys() - {field.name for field in dataclasses.fields(kind)}:
         raise _RefusalError(f"the class {value['class']} has no field {', '.join(sorted(unknown))}")
     if kind not in own.values():

@@ -19,7 +19,7 @@ from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.review.entries import rank_unusual
 from vidstate.video.media.encoding import jpeg
 
-UNUSUAL = 6  # segments put first, but never more than half of them
+UNUSUAL = 6  # segments put first, but never more than half of them, unless they are unfamiliar
 TINT = 0.55
 IGNORED_TINT, RESTLESS_TINT = (28, 35, 43), (232, 135, 26)
 
@@ -27,6 +27,7 @@ IGNORED_TINT, RESTLESS_TINT = (28, 35, 43), (232, 135, 26)
 @dataclass(frozen=True)
 class Kind:
     state: int
+    title: str
     segments: int
     seconds: float
     commonest: str  # of the columns
@@ -39,7 +40,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
     active = [card for group in cards for card in group if card.entry.active]
     is_colour = scene.front_end is not None and scene.front_end.features == "colour"
     extractions = [recording.reading.extraction for recording in recordings if recording.reading.extraction]
-    curves = {"event classes": scene.class_orders, "states": scene.segmenter.orders}
+    curves = {"event classes": scene.class_orders, "kinds of activity": scene.segmenter.orders}
     return render(
         "activity.html",
         recordings=[
@@ -49,6 +50,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         title=recordings[0].name if len(recordings) == 1 else counted(len(recordings), "recording"),
         seconds=sum(recording.counts.duration for recording in recordings),
         active_seconds=sum(recording.active_seconds for recording in recordings),
+        missing_seconds=sum(recording.missing_seconds for recording in recordings),
         active=active,
         bursts=[card for group in cards for card in group if card.entry.is_burst],
         kinds=_kinds(active),
@@ -57,7 +59,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         damage=[note for extraction in extractions for note in extraction.damage],
         view=_view(recordings[0]),
         class_maps=class_maps(recordings),
-        bic_charts={what: bic_chart(orders, what) for what, orders in curves.items() if orders},
+        bic_charts={what: bic_chart(orders, what) for what, orders in curves.items() if len(orders) > 1},
         trajectory=trajectory_chart(recordings, cumulative=not is_colour),
         trajectories=min(len(recordings), MOST_TRAJECTORIES),
         is_colour=is_colour,
@@ -72,7 +74,7 @@ def _kinds(active: Sequence[Card]) -> list[Kind]:
     for card in active:
         groups[card.entry.state or 0].append(card)
     return [
-        Kind(state, len(group), sum(card.entry.seconds for card in group), _commonest(group))
+        Kind(state, group[0].entry.title, len(group), sum(card.entry.seconds for card in group), _commonest(group))
         for state, group in sorted(groups.items())
     ]
 
@@ -85,8 +87,9 @@ def _commonest(cards: Sequence[Card]) -> str:
 def _unusual(active: Sequence[Card]) -> list[tuple[Card, str]]:
     if not active:
         return []
+    novel = sum(card.entry.is_novel for card in active)
     ranked = rank_unusual([card.entry for card in active], active[0].recording.counts.columns)
-    return [(active[index], reason) for index, reason in ranked[: min(UNUSUAL, len(active) // 2)]]
+    return [(active[index], reason) for index, reason in ranked[: max(min(UNUSUAL, len(active) // 2), novel)]]
 
 
 def _view(recording: Recording) -> dict[str, object] | None:

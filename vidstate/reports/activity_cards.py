@@ -17,7 +17,7 @@ from vidstate.video.activities.review.entries import Entry, list_entries
 EMBEDDED_BYTES = 12_000_000  # of thumbnails; the rest are linked, so that the page stays quick
 MAIN_COLUMNS = 3
 LEAST_SHARE = 0.05
-IDLE_COLOUR, BURST_COLOUR = "#c3cad3", "#1c232b"
+IDLE_COLOUR, BURST_COLOUR, NO_DATA_COLOUR = "#c3cad3", "#1c232b", "#6b7480"
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Card:
     def colour(self) -> str:
         if self.entry.active:
             return state_colour(self.entry.state or 1)
-        return BURST_COLOUR if self.entry.is_burst else IDLE_COLOUR
+        return BURST_COLOUR if self.entry.is_burst else IDLE_COLOUR if self.entry.has_data else NO_DATA_COLOUR
 
     @property
     def when(self) -> str:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from vidstate.reports.activity_cards import BURST_COLOUR, IDLE_COLOUR, state_colour
 from vidstate.reports.page import embed, figure
 from vidstate.video.activities.recording import Recording
-from vidstate.video.activities.segmenters.trajectory import principal_components, trajectory
+from vidstate.video.activities.segmenters.paper.trajectory import principal_components, trajectory
 
 DOTS = 120  # events drawn for each class
 VERTICES = 1_500  # of all the trajectories together
@@ -65,7 +65,7 @@ def trajectory_chart(recordings: Sequence[Recording], cumulative: bool) -> str:
         for recording, rows, points in zip(recordings, kept, projected, strict=True):
             times = recording.counts.times[rows] + recording.offset
             segment = np.searchsorted(recording.segments["start"], times[:-1] + 1e-6) - 1
-            colours = [state_colour(state) if state else IDLE_COLOUR for state in recording.segments["state"]]
+            colours = [state_colour(state) if state > 0 else IDLE_COLOUR for state in recording.segments["state"]]
             steps = np.stack([points[:-1], points[1:]], axis=1)
             axes.add_collection(LineCollection(list(steps), colors=[colours[index] for index in segment], linewidths=2))
             axes.plot(*points[:-1][np.diff(segment, prepend=0) != 0].T, "o", color=BURST_COLOUR, markersize=2.5)

@@ -8,6 +8,7 @@ import numpy as np
 
 from vidstate.reports.activity_cards import Card, moment
 from vidstate.video.activities.recording import Recording
+from vidstate.video.activities.segmenters.segmentation import NO_DATA
 
 HOUR = 3600
 STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, *(hours * HOUR for hours in (1, 2, 3, 6, 12, 24)))
@@ -50,7 +51,9 @@ def _lane(recording: Recording, cards: Sequence[Card], start: float, seconds: fl
     shown = (
         card
         for card in cards
-        if card.entry.shows_motion and start < card.entry.end and card.entry.start < start + seconds
+        if (card.entry.shows_motion or not card.entry.has_data)
+        and start < card.entry.end
+        and card.entry.start < start + seconds
     )
     blocks = [(card, place(card.entry.start), place(card.entry.end) - place(card.entry.start)) for card in shown]
     step = _step(seconds)
@@ -85,6 +88,8 @@ def _levels(recording: Recording, edges: np.ndarray) -> np.ndarray:
     rows = np.searchsorted(recording.counts.times + recording.offset, edges)
     sums, counts = np.diff(np.append(0, np.cumsum(totals))[rows]), np.diff(rows)
     means = np.where(counts > 0, sums / np.maximum(counts, 1), totals[np.maximum(rows[:-1] - 1, 0)])
+    segments = recording.segments
+    means[segments["state"].to_numpy()[segments["start"].searchsorted(edges[1:]) - 1] == NO_DATA] = 0
     means[(edges[1:] <= recording.offset) | (edges[:-1] >= recording.end)] = 0
     return means / means.max() if np.ptp(totals) > 1e-3 and means.max() > 0 else np.zeros_like(means)
 

@@ -16,7 +16,7 @@ COUNTS = vs.video.Counts(np.arange(3.0), np.ones((3, 2)), ("door", "hall"), 3)
         ({"times": [0, 1, 1]}, "times must rise, and row 2"),
         ({"times": [0, np.nan, 2]}, "finite, and that of row 1 is nan"),
         ({"times": [0, 1, np.inf]}, "finite"),
-        ({"times": [1, 2, 2.5]}, "must start at 0, not 1"),
+        ({"times": [-1, 2, 2.5]}, "must start at 0 or later, not at -1"),
         ({"times": np.zeros((3, 1))}, "one axis"),
         ({"times": pd.date_range("2025-03-01", periods=3)}, "numbers of seconds"),
         ({"times": [], "values": np.empty((0, 2))}, "no rows"),

@@ -1,5 +1,6 @@
 """Classes of events, learnt without labels: a Gaussian mixture whose order BIC chooses."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -9,19 +10,21 @@ from vidstate.inference.sweep import sweep
 from vidstate.models.papers.xiang_gong import event_gmm
 from vidstate.models.structures.mixture import Mixture
 from vidstate.video.activities.events.blobs import FEATURES
+from vidstate.video.activities.events.extraction import Extraction
 from vidstate.video.activities.events.front_end import FrontEnd
 
 MOST_CLASSES = 12
 MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
+SPACING = 0.5  # seconds
 LEAST_EVENTS = 71  # as many as two classes have parameters
 RESTARTS, TOLERANCE = 3, 1e-3  # a quick search: the classes need only be sensible
 BATCH = 65_536  # events classified at once
 SHARE_DECIMALS = 6
 
 
-def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, tuple[tuple[int, float], ...]]:
+def learn_classes(recordings: Sequence[Extraction], seed: int) -> tuple[Mixture | None, tuple[tuple[int, float], ...]]:
     """The best mixture and the BIC of each order. Too few events to tell two classes apart give no mixture."""
-    features = np.concatenate([rows[:, : len(FEATURES)] for rows in events])
+    features = np.concatenate([_spaced(each)[:, : len(FEATURES)] for each in recordings])
     if len(features) > MOST_EVENTS:
         features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
     if len(features) < LEAST_EVENTS or len(np.unique(features, axis=0)) < MOST_CLASSES:
@@ -35,6 +38,12 @@ def learn_classes(events: list[np.ndarray], seed: int) -> tuple[Mixture | None, 
         tolerance=TOLERANCE,
     )
     return cast(Mixture, result.best.model), tuple((fit.order, float(fit.bic)) for fit in result.fits)
+
+
+def _spaced(recording: Extraction) -> np.ndarray:
+    """The events of one frame in each stretch of time: the frames between repeat them."""
+    firsts = np.unique(recording.times // SPACING, return_index=True)[1]
+    return recording.rows[np.isin(recording.frame_of, firsts)]
 
 
 def class_names(classes: Mixture | None) -> tuple[str, ...]:

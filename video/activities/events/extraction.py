@@ -10,6 +10,7 @@ import numpy as np
 
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.events.observations import Observation
+from vidstate.video.activities.view import view_of
 from vidstate.video.media.footage import Coverage, Log, joined_pictures
 from vidstate.video.media.frames import Frame, Video, as_frames
 from vidstate.video.media.opencv_threads import single_threaded
@@ -52,6 +53,7 @@ class Extraction:
     end: float
     damage: tuple[str, ...]
     picture: np.ndarray  # the scene, at the analysed size
+    view: np.ndarray  # a tiny copy, which is kept when recordings come to share one picture
     restless: np.ndarray  # booleans of that size: where scenery moved by itself for much of the time
 
 
@@ -89,5 +91,6 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
         end=min(log.end, job.span[1]),
         damage=tuple(log.damage),
         picture=picture,
+        view=view_of(picture),
         restless=detector.restless,
     )

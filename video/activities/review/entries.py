@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from vidstate.video.activities.events.blobs import BOX, EVENT_COLUMNS
 from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.review.clips import Review, Shot
+from vidstate.video.activities.segmenters.segmentation import NO_DATA
 
 STILLS = 3  # in an active segment's thumbnail
 NEIGHBOURS = 3  # an entry is unusual if even the few most like it are unlike it
@@ -29,6 +30,7 @@ class Entry:
     active: bool
     confidence: float | None
     mean: np.ndarray  # of each column of the counts
+    is_novel: bool = False  # unlike any activity that the scene has learnt
 
     @property
     def seconds(self) -> float:
@@ -39,12 +41,18 @@ class Entry:
         return self.state is None
 
     @property
+    def has_data(self) -> bool:
+        return self.state != NO_DATA
+
+    @property
     def shows_motion(self) -> bool:
         return self.active or self.is_burst
 
     @property
     def title(self) -> str:
-        return "Brief passer" if self.is_burst else f"Activity {self.state}" if self.active else "Idle"
+        if self.active:
+            return "Unfamiliar activity" if self.is_novel else f"Activity {self.state}"
+        return "Brief passer" if self.is_burst else "Idle" if self.has_data else "No data"
 
 
 def list_entries(recording: Recording) -> list[Entry]:
@@ -53,8 +61,11 @@ def list_entries(recording: Recording) -> list[Entry]:
         return np.nansum(rows, axis=0) / max(len(rows), 1)
 
     segments = recording.segments[["start", "end", "state", "active", "confidence"]].itertuples(index=False)
+    novel = recording.novel_state
     entries = [
-        Entry(f"segment-{number:03}", start, end, int(state), bool(active), confidence, mean(start, end))
+        Entry(
+            f"segment-{number:03}", start, end, int(state), bool(active), confidence, mean(start, end), state == novel
+        )
         for number, (start, end, state, active, confidence) in enumerate(segments, 1)
     ]
     entries += [
@@ -78,6 +89,7 @@ def plan_review(
             (max(entry.start - padding, 0.0), entry.end + padding) if entry.shows_motion and clips != "none" else None,
         )
         for entry in entries
+        if entry.has_data
     )
     box_times, boxes = np.empty(0), np.empty((0, len(BOX)))
     if recording.events is not None:
@@ -87,8 +99,13 @@ def plan_review(
 
 def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple[int, str]]:
     """The indices of entries that are unlike the others, the least alike first, each with what sets it apart."""
+    novel = [
+        (index, "unlike any activity that the scene has learnt")
+        for index, entry in enumerate(entries)
+        if entry.is_novel
+    ]
     if len(entries) < LEAST_TO_RANK:
-        return []
+        return novel
     means = np.array([entry.mean for entry in entries]) + 1e-9
     rates, lengths = means.sum(axis=1), np.array([max(entry.seconds, 0.1) for entry in entries])
     shares = means / rates[:, None]
@@ -97,10 +114,10 @@ def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple
     apart = distances[:, 1:].mean(axis=1)  # the nearest point is the entry itself
     lengths, rates = lengths / np.median(lengths), rates / np.median(rates)
     present = np.count_nonzero(shares >= NOTABLE_SHARE, axis=0)
-    return [
+    return novel + [
         (index, _reason(shares[index], present, len(entries), columns, lengths[index], rates[index]))
         for index in np.argsort(-apart, kind="stable").tolist()
-        if apart[index] >= LEAST_APART
+        if apart[index] >= LEAST_APART and not entries[index].is_novel
     ]
 
 

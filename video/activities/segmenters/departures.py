@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vidstate.video.activities.counts import Counts
-from vidstate.video.activities.segmenters.timeline import row_step
+from vidstate.video.activities.segmenters.timeline import Timeline, row_step
 
 STILLEST = 0.25  # the share of rows taken to show the quiet scene
 STILL_FOR = 1.0  # seconds over which stillness is judged
@@ -31,3 +31,8 @@ def departures(values: np.ndarray, quiet: np.ndarray | None) -> np.ndarray:
 def _changes(counts: Counts) -> np.ndarray:
     earlier = np.arange(len(counts.times)) - max(round(STILL_FOR / row_step(counts)), 1)
     return abs(counts.values - counts.values[earlier.clip(0)]).sum(axis=1)
+
+
+def timeline_of(counts: Counts, quiet: np.ndarray | None) -> Timeline:
+    timeline = Timeline.of(counts)
+    return Timeline(timeline.edges, departures(timeline.values, quiet))

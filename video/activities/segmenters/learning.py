@@ -1,23 +1,19 @@
 """Learning a Segmenter from the recordings of one scene, with no labels."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from vidstate.models.papers.xiang_gong import mohmm
 from vidstate.models.structures.base import Model
 from vidstate.video.activities.columns import reordered
 from vidstate.video.activities.counts import Counts
-from vidstate.video.activities.segmenters import breakpoints
-from vidstate.video.activities.segmenters.default.phases import WINDOW, chain_of, learn_phases, strengths, usual_total
-from vidstate.video.activities.segmenters.default.presence import decode_presence
-from vidstate.video.activities.segmenters.default.time_scales import learn_time_scales, learn_waits
+from vidstate.video.activities.segmenters.default.learning import learn_chain
+from vidstate.video.activities.segmenters.default.timing import Timing
 from vidstate.video.activities.segmenters.departures import quiet_colours
-from vidstate.video.activities.segmenters.segmenter import Segmenter, active_windows, timeline_of
-from vidstate.video.activities.segmenters.timeline import row_step
-from vidstate.video.activities.segmenters.variants import Orders, learn_variant, state_rates
+from vidstate.video.activities.segmenters.own_model import ModelSegmenter
+from vidstate.video.activities.segmenters.paper.methods import Dce, Fbr, Mohmm
+from vidstate.video.activities.segmenters.protocol import Segmenter
 
 METHODS = ("auto", "mohmm", "dce", "fbr")
 FEATURES = ("events", "colour")
@@ -32,23 +28,31 @@ def learn_segmenter(
     paper: bool = False,
     model: Model | None = None,
     time_scale: float | None = None,
+    steady: bool = True,
     seed: int = 0,
 ) -> Segmenter:
     """Learn one scene from its recordings, with no labels.
 
     `model` is any mixture or chain, fitted to the windows of active time in place of the default. `paper` takes a
     method literally as published; with "auto" that is the MOHMM. `time_scale`, in seconds, is otherwise measured.
+    Without `steady`, a column that never falls silent is activity and not background, as a video's events are.
     """
     check_options(method=method, features=features, paper=paper, model=model, time_scale=time_scale)
     if not recordings:
         raise ValueError("a scene needs at least one recording")
     columns = recordings[0].columns
     recordings = [reordered(each, columns, "the first recording") for each in recordings]
-    method = "mohmm" if paper and method == "auto" else method
-    if method == "mohmm" and not paper:
-        model = model or mohmm()
-    segmenter = _learn_levels(recordings, method, features, paper, model, time_scale, seed)
-    return _with_breakpoints(segmenter, recordings, seed) if paper or method in ("dce", "fbr") else segmenter
+    quiet = quiet_colours(recordings) if features == "colour" else None
+    base = learn_chain(recordings, quiet, time_scale, steady, Timing())
+    if method in ("dce", "fbr"):
+        return (Dce if method == "dce" else Fbr).learn(base, paper, recordings)
+    if paper:
+        return replace(Mohmm.learn(base, paper, recordings), seed=seed)
+    if model is not None:
+        return ModelSegmenter.learn(base, method, model, recordings, seed)
+    if method == "mohmm":
+        return ModelSegmenter.learn(base, method, mohmm(), recordings, seed).with_lasting_phases()
+    return base
 
 
 def check_options(*, method: str, features: str, paper: bool, model: Model | None, time_scale: float | None) -> None:
@@ -62,48 +66,3 @@ def check_options(*, method: str, features: str, paper: bool, model: Model | Non
         raise ValueError(f"model must be a model such as HMM(Gaussian()), not {model!r}")
     if model is not None and (paper or method in ("dce", "fbr")):
         raise ValueError(f"a model of your own cannot be used with {'the published recipe' if paper else method}")
-
-
-def _learn_levels(
-    recordings: Sequence[Counts],
-    method: str,
-    features: str,
-    paper: bool,
-    model: Model | None,
-    time_scale: float | None,
-    seed: int,
-) -> Segmenter:
-    columns, quiet = recordings[0].columns, quiet_colours(recordings) if features == "colour" else None
-    timelines = [timeline_of(counts, quiet) for counts in recordings]
-    scales = learn_time_scales(timelines, time_scale)
-    presences = [decode_presence(timeline, scales) for timeline in timelines]
-    waits = learn_waits(timelines, presences, scales)
-    window = max(WINDOW, float(np.median([row_step(counts) for counts in recordings])))
-    means = [
-        timeline.means(edges)
-        for timeline, presence in zip(timelines, presences, strict=True)
-        for edges in active_windows(presence, window)
-    ]
-    unit = usual_total(means)
-    stretches = [strengths(each, unit) for each in means]
-    orders: Orders = ()
-    if not stretches:
-        phases, model = chain_of(np.ones((1, len(columns)))), None
-    elif model is None:
-        phases = learn_phases(stretches, scales.least_visit)
-    else:
-        model, orders = learn_variant(model, stretches, seed)
-        phases = chain_of(state_rates(model, stretches))
-    return Segmenter(method, paper, columns, quiet, *scales, waits, window, unit, phases, model, orders)
-
-
-def _with_breakpoints(segmenter: Segmenter, recordings: Sequence[Counts], seed: int) -> Segmenter:
-    polylines = [segmenter.polyline(counts) for counts in recordings]
-    if not segmenter.paper:
-        return dataclasses.replace(
-            segmenter, thresholds=(*breakpoints.working_thresholds(polylines, segmenter.time_scale),)
-        )
-    model, orders = breakpoints.learn_paper_mohmm(polylines, seed) if segmenter.method == "mohmm" else (None, ())
-    return dataclasses.replace(
-        segmenter, thresholds=(*breakpoints.paper_thresholds(polylines),), model=model, orders=orders
-    )

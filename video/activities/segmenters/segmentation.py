@@ -1,13 +1,15 @@
 """From a model's posterior to segments."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from vidstate.video.activities.segmenters.timeline import run_starts
+from vidstate.video.activities.segmenters.timeline import Span, run_starts
+
+NO_DATA, IDLE = -1, 0
 
 
 class Runs(NamedTuple):
@@ -17,6 +19,9 @@ class Runs(NamedTuple):
     end: np.ndarray
     state: np.ndarray
     confidence: np.ndarray
+
+    def only(self, chosen: np.ndarray) -> "Runs":
+        return Runs(*(values[chosen] for values in self))
 
 
 def segments(posterior: ArrayLike, times: ArrayLike, *, idle: Collection[int] = ()) -> pd.DataFrame:
@@ -54,10 +59,27 @@ def runs_of(path: np.ndarray, posterior: np.ndarray, edges: np.ndarray) -> Runs:
     return Runs(bounds[:-1], bounds[1:], path[starts].astype(int), np.clip(belief / np.diff(bounds), 0, 1))
 
 
+def tiled(pieces: Sequence[Runs], span: Span) -> Runs:
+    """Runs in order of time, with all that they leave of the span marked as having no data."""
+    edges = [span[0], *(edge for piece in pieces for edge in (piece.start[0], piece.end[-1])), span[1]]
+    starts, ends = np.reshape(edges, (-1, 2)).T
+    holes = Runs(starts, ends, np.full(len(starts), NO_DATA), np.zeros(len(starts)))
+    return in_order([*pieces, holes.only(ends > starts)])
+
+
+def in_order(pieces: Sequence[Runs]) -> Runs:
+    runs = Runs(*map(np.concatenate, zip(*pieces, strict=True)))
+    return runs.only(runs.start.argsort())
+
+
 def recut(runs: Runs, breakpoints: np.ndarray) -> Runs:
-    """The same time cut elsewhere. Each piece takes the state that fills most of it, and that share as confidence."""
-    bounds = np.union1d(breakpoints, [runs.start[0], runs.end[-1]])
+    """The time with data, cut elsewhere. Each piece takes the state that fills most of it, and that share."""
     edges, lengths = np.append(runs.start, runs.end[-1]), runs.end - runs.start
-    elapsed = (np.append(0, np.cumsum(lengths * (runs.state == state))) for state in range(runs.state.max() + 1))
+    holes = runs.only(runs.state == NO_DATA)
+    in_data = runs.state[runs.start.searchsorted(breakpoints, "right") - 1] != NO_DATA
+    bounds = np.union1d(breakpoints[in_data], [edges[0], *holes.start, *holes.end, edges[-1]])
+    states = np.unique(runs.state)
+    elapsed = (np.append(0, np.cumsum(lengths * (runs.state == state))) for state in states)
     seconds = np.array([np.diff(np.interp(bounds, edges, each)) for each in elapsed])
-    return Runs(bounds[:-1], bounds[1:], seconds.argmax(axis=0), np.clip(seconds.max(axis=0) / np.diff(bounds), 0, 1))
+    commonest, share = states[seconds.argmax(axis=0)], np.clip(seconds.max(axis=0) / np.diff(bounds), 0, 1)
+    return Runs(bounds[:-1], bounds[1:], commonest, share * (commonest != NO_DATA))

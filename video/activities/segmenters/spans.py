@@ -2,12 +2,12 @@
 
 import statistics
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vidstate.video.activities.segmenters.timeline import filler, is_hole
+from vidstate.video.activities.segmenters.timeline import Timeline, is_hole
 
 RECENT_STEPS = 15  # those from which a stream's usual step is judged
 MOST_WINDOWS = 100  # from one span: a longer hole is jumped, not walked through
@@ -17,13 +17,17 @@ class Interval(NamedTuple):
     start: float
     end: float
     values: np.ndarray
-    occupied: bool
     known: bool
 
 
 def span_of(start: float, end: float, values: np.ndarray) -> Interval:
-    largest = float(np.fmax.reduce(values))
-    return Interval(start, end, values, largest > 0, largest >= 0)
+    return Interval(start, end, values, not np.isnan(values).all())
+
+
+def timeline_from(spans: Sequence[Interval]) -> Timeline:
+    return Timeline(
+        np.array([*(span.start for span in spans), spans[-1].end]), np.array([span.values for span in spans])
+    )
 
 
 class Intervals:
@@ -42,8 +46,16 @@ class Intervals:
         step = statistics.median_low(self._steps)
         if time - start <= step or not is_hole(time - start, step):
             return [span_of(start, time, held)]
-        hole = np.full(len(held), filler(time - start - step))
+        hole = np.full(len(held), np.nan)
         return [span_of(start, start + step, held), span_of(start + step, time, hole)]
+
+    def finish(self) -> list[Interval]:
+        """The last row lasts a usual step."""
+        return (
+            self.update(self._last[0] + statistics.median_low(self._steps or [1.0]), self._last[1])
+            if self._last
+            else []
+        )
 
 
 class Windows:

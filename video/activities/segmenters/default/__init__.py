@@ -1,1 +1,1 @@
-"""The default segmenter: active or idle, then kinds of activity."""
+"""The default segmenter: one chain of rests, bursts, and visits of several kinds."""

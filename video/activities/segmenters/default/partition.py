@@ -1,4 +1,4 @@
-"""Starting rates for the phase chain: cut each stretch where its rates change, then group the parts that look alike.
+"""Starting rates for the kinds: cut each visit where its rates change, then group the parts that look alike.
 
 A part is a pair of rows: each column's sum over its windows, and in how many of them the column was observed.
 """
@@ -8,21 +8,28 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
+from vidstate.video.activities.segmenters.default.gauge import Gauge
+
 CHUNK = 240  # windows cut at a time, which keeps the work linear; grouping joins the parts at each seam again
 BATCH = 400  # parts grouped at a time, for the same reason
-DRIFT_WINDOWS = 50  # beyond this many windows, more of them do not make a slight difference of rates a real one
+EASINGS = (2, 4, 8)  # BIC charges a kind only for the columns in which it shows
 
 
-def starting_rates(
-    stretches: Sequence[np.ndarray], *, cut_cost: float, merge_cost: float, least: int, most_groups: int
-) -> np.ndarray:
-    """(groups, columns), the most common group first."""
-    chunks = [chunk for stretch in stretches for chunk in np.array_split(stretch, -(-len(stretch) // CHUNK))]
-    parts = np.concatenate([best_parts(chunk, cut_cost, least) for chunk in chunks])
+def likely_kinds(visits: Sequence[np.ndarray], gauge: Gauge, rows: int) -> list[np.ndarray]:
+    """A few sets of (kinds, columns) rates, ever larger: those whose last split gains about what BIC charges for it."""
+    timing, least = gauge.timing, max(round(gauge.timing.lasting / gauge.memory), 1)
+    chunks = [chunk for visit in visits for chunk in np.array_split(visit, -(-len(visit) // CHUNK))]
+    parts = np.concatenate([best_parts(chunk, timing.handover / timing.steps, least) for chunk in chunks])
     while len(parts) > BATCH:
         batches = np.array_split(parts, -(-len(parts) // BATCH))
-        parts = np.concatenate([_grouped(batch, merge_cost, len(batch) // 2) for batch in batches])
-    groups = _grouped(parts, merge_cost, most_groups)
+        parts = np.concatenate([_merges(batch, len(batch) // 2)[-1][1] for batch in batches])
+    gains, groups = zip(*_merges(parts, 1)[::-1][: timing.most_kinds], strict=True)
+    charge = parts.shape[2] / 2 * np.log(rows)
+    orders = {int(np.sum(np.minimum.accumulate(gains) > charge / eased)) for eased in EASINGS}
+    return [_rates(groups[order - 1]) for order in sorted(orders | {min(orders) - 1 or min(2, len(groups))})]
+
+
+def _rates(groups: np.ndarray) -> np.ndarray:
     sums, windows = groups[np.argsort(-_lengths(groups), kind="stable")].transpose(1, 0, 2)
     overall = sums.sum(axis=0) / np.maximum(windows.sum(axis=0), 1)
     return np.where(windows > 0, sums / np.maximum(windows, 1), overall)
@@ -54,25 +61,24 @@ def _lengths(parts: np.ndarray) -> np.ndarray:
     return np.maximum(parts[..., 1, :].max(axis=-1), 1)
 
 
-def _grouped(parts: np.ndarray, merge_cost: float, most: int) -> np.ndarray:
-    """Merge the closest two parts until no two are closer than `merge_cost`, and at most `most` are left."""
-    parts, alive = parts.copy(), np.ones(len(parts), bool)
+def _merges(parts: np.ndarray, fewest: int) -> list[tuple[float, np.ndarray]]:
+    """The groups as the closest two are merged again and again, each time with the cost of the next merge."""
+    parts, alive, steps = parts.copy(), np.ones(len(parts), bool), []
     distances = np.array([_distances(parts, index, alive) for index in range(len(parts))])
-    while distances.min() < merge_cost or alive.sum() > most:
+    while alive.sum() > fewest:
+        steps.append((float(distances.min()), parts[alive]))
         kept, merged = np.unravel_index(distances.argmin(), distances.shape)
         parts[kept] += parts[merged]
         alive[merged] = False
         distances[merged] = distances[:, merged] = np.inf
         distances[kept] = distances[:, kept] = _distances(parts, int(kept), alive)
-    return parts[alive]
+    return [*steps, (float(distances.min()), parts[alive])]
 
 
 def _distances(parts: np.ndarray, index: int, alive: np.ndarray) -> np.ndarray:
-    """The cost of merging one part with each of the others, discounted for drift between long ones."""
+    """The cost of merging one part with each of the others."""
     one, others = parts[index], parts[alive]
-    added = _cost(others + one) - _cost(others) - _cost(one)
-    weight = 1 / (1 / _lengths(others) + 1 / _lengths(one))
     distances = np.full(len(parts), np.inf)
-    distances[alive] = added / (1 + weight / DRIFT_WINDOWS)
+    distances[alive] = _cost(others + one) - _cost(others) - _cost(one)
     distances[index] = np.inf
     return distances

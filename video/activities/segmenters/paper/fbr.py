@@ -3,7 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
-from vidstate.video.activities.segmenters.dce import Point, relevance
+from vidstate.video.activities.segmenters.paper.dce import Point, relevance
 
 BACK_ARMS = 4  # how many forward arms the backward one may span, so that slow drift never adds up to a breakpoint
 

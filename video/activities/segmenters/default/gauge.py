@@ -1,0 +1,37 @@
+"""From the mean counts of windows to the rows that the chain reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidstate.video.activities.segmenters.default.background import Background
+from vidstate.video.activities.segmenters.default.timing import Timing
+
+
+@dataclass(frozen=True)
+class Gauge:
+    timing: Timing
+    window: float  # seconds
+    memory: float  # seconds that give one unit of evidence on a visit's kind, as neighbouring windows say much the same
+    unit: float  # the scene's usual total of counts
+    background: Background
+
+    @property
+    def weight(self) -> float:
+        return self.window / self.memory
+
+    def rows(self, means: np.ndarray) -> np.ndarray:
+        return np.hstack([self.levels(means), self.weight * self.strengths(means)])
+
+    def levels(self, means: np.ndarray) -> np.ndarray:
+        return self.background.levels(means, self.timing.surprises)
+
+    def strengths(self, means: np.ndarray) -> np.ndarray:
+        """Square roots make which events happen count for more than how many. A window with no surprise is missing."""
+        return np.where(self.levels(means)[:, :1] == 0, np.sqrt(means / self.unit) + self.timing.floor, np.nan)
+
+
+def usual_total(means: np.ndarray) -> float:
+    """The median total of the windows in which anything happened."""
+    totals = np.nansum(means, axis=1)
+    return float(np.median(totals[totals > 0])) if totals.any() else 1.0

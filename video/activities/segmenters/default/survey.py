@@ -1,0 +1,88 @@
+"""A first look at a scene: when it is busy, and how long its visits and rests last. The chain starts from this."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from vidstate.inference.queries.posteriors import decode
+from vidstate.models.emissions.poisson import Poisson
+from vidstate.models.papers.activity_chain import PRIOR_LEVELS
+from vidstate.models.structures.hmm import HMM
+from vidstate.video.activities.segmenters.default.timing import Timing
+from vidstate.video.activities.segmenters.timeline import bridged, spans_of
+
+MOST_ROUNDS = 8
+STARTING_LENGTHS = (5, 25, 125)  # windows over which the levels are smoothed, for each start of the training
+
+
+class Survey(NamedTuple):
+    """Pairs of lengths are those of a visit and of a rest, in seconds."""
+
+    spells: list[np.ndarray]  # (spells, 2) of busy time, for each stretch of data
+    visits: list[np.ndarray]  # the same, without the bursts and pauses
+    usual: tuple[float, float]
+    mean: tuple[float, float]
+    least: tuple[float, float]
+
+
+def survey(
+    levels: Sequence[np.ndarray], edges: Sequence[np.ndarray], timing: Timing, time_scale: float | None
+) -> Survey:
+    """Bridging pauses lengthens the visits, beside which longer gaps are pauses too. This goes on until it settles."""
+    spells, usual = list(map(spans_of, _busy(levels), edges)), (0.0, 0.0)
+    for _ in range(MOST_ROUNDS):
+        least = (time_scale, time_scale) if time_scale else timing.least_lengths(*usual)
+        joined = (bridged(each, least[1]) for each in spells)
+        visits = [each[each[:, 1] - each[:, 0] >= least[0]] for each in joined]
+        turns = [np.diff([bounds[0], *each.ravel(), bounds[-1]]) for each, bounds in zip(visits, edges, strict=True)]
+        lengths, rests = (np.concatenate([each[first::2] for each in turns]) for first in (1, 0))
+        usual = _usual(lengths), _usual(rests)
+    # One more visit and rest, of the lengths that the least imply, stand in where there are few or none.
+    visit, rest = (np.array([lengths.sum(), rests.sum()]) + timing.briefer * np.array(least)) / (len(lengths) + 1)
+    return Survey(spells, visits, usual, (visit, rest), least)
+
+
+def _usual(lengths: np.ndarray) -> float:
+    """The median over time, not over spans: a few services outweigh many passers-by."""
+    ordered = np.sort(lengths)
+    return float(ordered[ordered.cumsum().searchsorted(ordered.sum() / 2)]) if len(ordered) else 0.0
+
+
+def _busy(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Viterbi training of a quiet and a busy state. BIC may prefer either of them alone."""
+    rows = np.nan_to_num(np.concatenate(levels))
+    heights = rows @ np.arange(rows.shape[1], dtype=float)
+    smoothed = (uniform_filter1d(heights, length) for length in STARTING_LENGTHS)
+    trained = (_trained(levels, rows, each > (each.min() + each.max()) / 2) for each in smoothed)
+    paths = [np.zeros(len(rows), bool), np.ones(len(rows), bool), *trained]
+    best = max(paths, key=lambda path: _fitted(rows, path)[0])
+    return np.split(best, np.cumsum([len(each) for each in levels])[:-1])
+
+
+def _trained(levels: Sequence[np.ndarray], rows: np.ndarray, path: np.ndarray) -> np.ndarray:
+    score = -np.inf
+    for _ in range(MOST_ROUNDS):
+        before, (score, model) = score, _fitted(rows, path)
+        if score < before + 1:
+            break
+        path = np.concatenate(decode(model, list(levels))) == 1
+    return path
+
+
+def _fitted(rows: np.ndarray, path: np.ndarray) -> tuple[float, HMM]:
+    """Minus half the BIC of the chain that best explains a path, and that chain. Each state is apt to last."""
+    seen = np.stack([~path, path]) @ rows
+    moved = np.bincount(2 * path[:-1] + path[1:], minlength=4).reshape(2, 2)
+    rates, switches = _shares(seen + PRIOR_LEVELS), np.minimum(_shares(moved + 1)[[0, 1], [1, 0]], 1 / 2)
+    moves = np.array([[1 - switches[0], switches[0]], [switches[1], 1 - switches[1]]])
+    penalty = np.count_nonzero(seen) / 2 * np.log(len(rows))
+    score = np.sum(seen * np.log(rates)) + np.sum(moved * np.log(moves)) - penalty
+    return score, HMM(Poisson()).with_values(
+        {"emission.rate": rates, "initial": np.full(2, 1 / 2), "transitions": moves}
+    )
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=1, keepdims=True)

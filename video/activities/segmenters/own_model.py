@@ -1,0 +1,166 @@
+"""Kinds of activity from a model other than the default: the paper's MOHMM, or any that the user declares."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from vidstate.inference.em.fitting import fit
+from vidstate.inference.queries.online_filter import OnlineFilter
+from vidstate.inference.queries.posteriors import decode, posterior
+from vidstate.inference.sweep import sweep
+from vidstate.models.emissions.bernoulli import Bernoulli
+from vidstate.models.emissions.composite import Composite
+from vidstate.models.emissions.poisson import Poisson
+from vidstate.models.structures.base import Model
+from vidstate.models.structures.hmm import HMM
+from vidstate.models.structures.mixture import Mixture
+from vidstate.video.activities.counts import Counts
+from vidstate.video.activities.segmenters.built_on_chain import BuiltOnChain
+from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
+from vidstate.video.activities.segmenters.default.sharpening import sharpened
+from vidstate.video.activities.segmenters.protocol import Cut, Message, Orders
+from vidstate.video.activities.segmenters.segmentation import IDLE, Runs, in_order, runs_of
+from vidstate.video.activities.segmenters.spans import Interval, Windows
+from vidstate.video.activities.segmenters.timeline import Timeline, spans_of, window_edges
+
+USUAL = 3  # a usual window's strength, as a whole number; rounding keeps a Gaussian from narrowing onto a point
+MOST_ORDER = 12
+EFFORT: dict[str, Any] = {"restarts": 3, "tolerance": 1e-3}  # the last few nats of a fit move no breakpoint
+
+
+@dataclass(frozen=True)
+class ModelSegmenter(BuiltOnChain):
+    """The chain finds the visits, and `model` is decoded within each."""
+
+    method: str
+    model: Model
+    orders: Orders = ()
+    novel_state = None
+
+    @classmethod
+    def learn(cls, base: ChainSegmenter, method: str, model: Model, recordings: Sequence[Counts], seed: int) -> Self:
+        """BIC chooses the order, unless the declaration settles it. With no visit to fit, all are of one kind."""
+        unfitted = cls(base, method, model)
+        data = [
+            unfitted.observations(timeline.means(edges))
+            for timeline in map(base.timeline, recordings)
+            for edges in unfitted._visits(base.runs(timeline))
+        ]
+        rows = np.concatenate([np.empty((0, len(base.columns))), *data])
+        if not (distinct := len(np.unique(np.nan_to_num(rows[~np.isnan(rows).all(axis=1)]), axis=0))):
+            one_kind = {"weights": np.ones(1), "emission.rate": np.ones((1, len(base.columns)))}
+            return cls(base, method, Mixture(Poisson()).with_values(one_kind))
+        if model.order:
+            return cls(base, method, fit(model, data, seed=seed, **EFFORT).model)
+        result = sweep(model, data, orders=range(1, min(MOST_ORDER, distinct) + 1), seed=seed, **EFFORT)
+        return cls(base, method, result.best.model, tuple((each.order, float(each.bic)) for each in result.fits))
+
+    def with_lasting_phases(self) -> Self:
+        """An HMM's fit is far quicker without a least duration, and its states are much the same."""
+        if not isinstance(self.model, HMM):
+            return self
+        least = math.ceil(self.base.gauge.timing.lasting / self.window)
+        return replace(self, model=self.model.with_values({"least_duration": least, "whole_visits": least > 1}))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"method": self.method, "paper": False}
+
+    @property
+    def window(self) -> float:
+        return max(self.base.gauge.timing.windows[1], self.base.gauge.window)
+
+    def observations(self, means: np.ndarray) -> np.ndarray:
+        """Whole numbers, which suit discrete and continuous emissions alike. A pause is missing, not a kind."""
+        strengths = np.round(USUAL * self.base.gauge.strengths(means))
+        return np.minimum(strengths, _largest(self.model.emission, means.shape[1]))
+
+    def cut(self, counts: Counts) -> Cut:
+        timeline = self.base.timeline(counts)
+        runs = self.base.runs(timeline)
+        return self.base.tables(in_order([runs.only(runs.state <= IDLE), *self._phases(runs, timeline)]), timeline)
+
+    def follower(self) -> "ModelFollower":
+        return ModelFollower(self)
+
+    def _visits(self, runs: Runs) -> list[np.ndarray]:
+        """The edges of the windows of each."""
+        spans = spans_of(runs.state > IDLE, np.append(runs.start, runs.end[-1]))
+        return [window_edges(start, end, self.window) for start, end in spans]
+
+    def _phases(self, runs: Runs, timeline: Timeline) -> Iterator[Runs]:
+        visits = self._visits(runs)
+        if not visits:
+            return
+        data = [self.observations(timeline.means(edges)) for edges in visits]
+        for path, belief, edges in zip(decode(self.model, data), posterior(self.model, data), visits, strict=True):
+            phases = runs_of(path, belief, edges)
+            yield sharpened(phases._replace(state=phases.state + 1), timeline, self.base.gauge)
+
+
+class ModelFollower:
+    """Passes on the chain's changes between idle and active time, and filters the model within each visit."""
+
+    def __init__(self, segmenter: ModelSegmenter) -> None:
+        self._segmenter, self._chain = segmenter, segmenter.base.follower()
+        self._visit: tuple[Windows, OnlineFilter] | None = None
+        self._state = self._leader = IDLE
+        self._led_since = 0.0
+
+    def update(self, span: Interval) -> Iterator[Message]:
+        was_in_visit = self._visit
+        yield from self._relayed(self._chain.update(span))
+        if self._visit and self._visit is was_in_visit:
+            yield from self._follow(self._chain.recent[-1])
+
+    def finish(self) -> Iterator[Message]:
+        return self._relayed(self._chain.finish())
+
+    def _relayed(self, messages: Iterator[Message]) -> Iterator[Message]:
+        for message in messages:
+            if not message.get("active"):
+                self._visit = None
+                yield message
+            elif self._visit is None:
+                yield message | {"state": self._begin()}
+
+    def _begin(self) -> int:
+        """Take the spans that showed the visit, and name its state: if need be, from less than a window."""
+        segmenter, windows = self._segmenter, Windows(self._segmenter.window)
+        self._visit, self._state, self._leader = (windows, OnlineFilter(segmenter.model)), IDLE, IDLE
+        for span in self._chain.recent:
+            list(self._follow(span))
+        if self._leader == IDLE:
+            (row,) = segmenter.observations(windows.unfinished().values[None])
+            self._leader = 1 + int(OnlineFilter(segmenter.model).update(row).argmax())
+        self._state = self._leader
+        return self._state
+
+    def _follow(self, span: Interval) -> Iterator[Message]:
+        assert self._visit
+        (windows, belief_filter), segmenter = self._visit, self._segmenter
+        for window in windows.update(span):
+            (row,) = segmenter.observations(window.values[None])
+            belief = belief_filter.update(row)
+            if np.isnan(row).all():
+                continue
+            if (leader := 1 + int(belief.argmax())) != self._leader:
+                self._leader, self._led_since = leader, window.start
+            has_lasted = round((window.end - self._led_since) / segmenter.window) >= getattr(
+                segmenter.model, "least_duration", 1
+            )
+            if leader != self._state and belief.max() > segmenter.base.gauge.timing.sure and has_lasted:
+                self._state = leader
+                yield {"type": "breakpoint", "time": self._led_since, "active": 1, "state": leader}
+
+
+def _largest(emission: object, columns: int) -> np.ndarray:
+    """The largest value that each column may be given."""
+    largest = np.full(columns, 1 if isinstance(emission, Bernoulli) else np.inf)
+    if isinstance(emission, Composite):
+        for (_, part), own in zip(emission.children(), emission.part_columns(columns).values(), strict=True):
+            largest[list(own)] = _largest(part, len(own))
+    return largest
