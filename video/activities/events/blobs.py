@@ -23,7 +23,7 @@ class Blob:
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
 
-    @property
+    @cached_property
     def box(self) -> tuple[int, int, int, int]:
         return self.left, self.top, self.left + self.mask.shape[1], self.top + self.mask.shape[0]
 

@@ -33,7 +33,7 @@ class FrontEnd:
     ignore: tuple[Zone, ...] = ()
     sensitivity: float = 1.0  # 2 halves the surprise that makes an event
     min_size: float | None = None  # the side of the smallest thing that counts, in the camera's own pixels
-    constants: Sight = Sight()
+    constants: Sight = Sight()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         if not 0 < self.sensitivity < math.inf:

@@ -1,6 +1,7 @@
 """The pictures on which the default detector works: one size and colour space, whatever the camera."""
 
 import math
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,12 +32,40 @@ class Grid:
         return resized(mask, self._frame_size[::-1])
 
 
-def ycbcr(image: np.ndarray) -> np.ndarray:
-    return cv2.transform(image.astype(np.float32), TO_YCBCR)
+class Picture:
+    """A picture on the grid, in YCbCr, with the small copies from which its light is read."""
+
+    def __init__(self, pixels: np.ndarray, sight: Sight) -> None:
+        self.pixels, self._sight = pixels, sight
+
+    @classmethod
+    def of(cls, image: np.ndarray, sight: Sight) -> "Picture":
+        """From RGB bytes."""
+        return cls(cv2.transform(image.astype(np.float32), TO_YCBCR), sight)
+
+    @cached_property
+    def small(self) -> np.ndarray:
+        small = self.pixels
+        for _ in range(self._sight.scales - 2):
+            small = cv2.resize(small, None, fx=0.5, fy=0.5)
+        return small
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        return cv2.resize(self.small, None, fx=0.5, fy=0.5)
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self.cells[..., 0].max())
+
+    @property
+    def brightness(self) -> float:
+        """The share of their full values that the least contrast and motion have here."""
+        return max(self.peak, self._sight.darkest) / 255
 
 
-def halved(picture: np.ndarray) -> np.ndarray:
-    return cv2.resize(picture, None, fx=0.5, fy=0.5)
+def luma(pixels: np.ndarray) -> np.ndarray:
+    return cv2.extractChannel(pixels, 0)
 
 
 def pyramid(picture: np.ndarray, scales: int) -> list[np.ndarray]:
@@ -52,6 +81,10 @@ def energy(picture: np.ndarray) -> np.ndarray:
 
 
 def resized(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if mask.shape == shape[:2]:
+        return mask
+    if not mask.any():
+        return np.zeros(shape[:2], bool)
     return cv2.resize(mask.view(np.uint8), (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
 
@@ -61,6 +94,10 @@ def spread(mask: np.ndarray, pixels: int) -> np.ndarray:
 
 def square(radius: int) -> np.ndarray:
     return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
+
+
+def sway_kernel(scale: int, sight: Sight) -> np.ndarray:
+    return square(math.ceil(sight.sway / 2**scale))
 
 
 def median(values: np.ndarray) -> float:

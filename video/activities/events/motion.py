@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from vidstate.video.activities.events.grid import median, resized, square
-from vidstate.video.activities.events.lighting import Light, Picture, shaded, shading
+from vidstate.video.activities.events.grid import Picture, luma, median, resized, square
+from vidstate.video.activities.events.lighting import Light, shaded, shading
 from vidstate.video.activities.events.sight import Sight
 
 
@@ -24,13 +24,13 @@ def frame_difference(then: Picture, now: Picture, hidden: np.ndarray, sight: Sig
             cv2.addWeighted(end(earlier, around), min(reach, 1), earlier, 1 - min(reach, 1), 0)
             for end in (cv2.erode, cv2.dilate)
         )
-    slack = cv2.cvtColor(cv2.absdiff(earlier, then.pixels)[..., 0], cv2.COLOR_GRAY2RGB)
+    slack = cv2.cvtColor(cv2.absdiff(luma(earlier), luma(then.pixels)), cv2.COLOR_GRAY2RGB)
     return now.pixels - cv2.min(cv2.max(now.pixels, low - slack), high + slack)
 
 
 def _shake(then: np.ndarray, now: np.ndarray, hidden: np.ndarray) -> float:
     """How many pixels the background has shifted, by Lucas and Kanade's least squares, as far as that explains it."""
-    before, after = (cv2.pyrDown(pixels[..., 0]) for pixels in (then, now))
+    before, after = (cv2.pyrDown(luma(pixels)) for pixels in (then, now))
     clear = ~resized(hidden, before.shape)
     slopes = (
         np.array([(cv2.Sobel(before + after, -1, *order, ksize=1) * clear).ravel() for order in ((1, 0), (0, 1))]) / 8

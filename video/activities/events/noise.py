@@ -9,7 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from vidstate.video.activities.events.grid import energy, median, pyramid, resized, square
+from vidstate.video.activities.events.grid import energy, median, pyramid, resized, sway_kernel
 from vidstate.video.activities.events.sight import Sight
 
 
@@ -19,15 +19,11 @@ def peaks(residual: np.ndarray, sight: Sight) -> list[np.ndarray]:
     return [cv2.dilate(level * level, sway_kernel(scale, sight)) for scale, level in levels]
 
 
-def sway_kernel(scale: int, sight: Sight) -> np.ndarray:
-    return square(math.ceil(sight.sway / 2**scale))
-
-
 class Noise:
-    def __init__(self, powers: list[np.ndarray], light: float, sight: Sight) -> None:
-        """`powers` are typical `peaks`, and `light` is a picture's."""
+    def __init__(self, powers: list[np.ndarray], brightness: float, sight: Sight) -> None:
+        """`powers` are typical `peaks`, and `brightness` is a picture's."""
         self._powers, self._sight = powers, sight
-        self._weigh(light)
+        self._weigh(brightness)
 
     def foreground(self, residual: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where a difference from the background is surprising, and where it would be in a frame of usual grain."""
@@ -37,7 +33,7 @@ class Noise:
         """Where the difference between two frames is."""
         return self._surprising(difference, self._motion, hidden)[0]
 
-    def exceeds(self, scale: int, residual: np.ndarray) -> np.ndarray:
+    def is_proof(self, scale: int, residual: np.ndarray) -> np.ndarray:
         """Where a residual would be surprising even at the noisiest place within sway."""
         if scale not in self._novelty:
             limit = self._sight.proof * cv2.sqrt(cv2.dilate(self._powers[scale], sway_kernel(scale, self._sight)))
@@ -49,7 +45,7 @@ class Noise:
         tolerance = 1 / self._contrast[0][..., 0]
         return tolerance > 2 * min(median(tolerance), self._sight.least_contrast) + self._sight.least_contrast
 
-    def learn(self, residual: np.ndarray, visitors: np.ndarray, rate: float, light: float) -> None:
+    def learn(self, residual: np.ndarray, visitors: np.ndarray, rate: float, brightness: float) -> None:
         """A residual teaches no more than if it were just surprising, so that what passes leaves little trace."""
         clear = (~visitors).view(np.uint8)
         seen = peaks(cv2.copyTo(residual, clear), self._sight)
@@ -57,20 +53,20 @@ class Noise:
             cv2.accumulateWeighted(
                 cv2.min(peak, 1 / (weight * weight)), power, rate, resized(clear, peak.shape).view(np.uint8)
             )
-        self._weigh(light)
+        self._weigh(brightness)
 
-    def restore(self, earlier: "Noise", places: np.ndarray, light: float) -> None:
+    def restore(self, earlier: "Noise", places: np.ndarray, brightness: float) -> None:
         for power, old in zip(self._powers, earlier._powers, strict=True):
             cv2.copyTo(old, resized(places, old.shape).view(np.uint8), power)
-        self._weigh(light)
+        self._weigh(brightness)
 
-    def _weigh(self, light: float) -> None:
+    def _weigh(self, brightness: float) -> None:
         """The weights are the reciprocals of what is just surprising."""
         sight = self._sight
         limits = [sight.surprise * cv2.sqrt(power) for power in self._powers]
         self._novelty: dict[int, np.ndarray] = {}
-        self._contrast = [1 / np.maximum(limit, sight.least_contrast * light) for limit in limits]
-        self._motion = [1 / np.maximum(limit, sight.least_motion * light) for limit in limits]
+        self._contrast = [1 / np.maximum(limit, sight.least_contrast * brightness) for limit in limits]
+        self._motion = [1 / np.maximum(math.sqrt(2) * limit, sight.least_motion * math.sqrt(brightness)) for limit in limits]
 
     def _surprising(
         self, residual: np.ndarray, weights: list[np.ndarray], hidden: np.ndarray

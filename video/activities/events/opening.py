@@ -5,8 +5,8 @@ import numpy as np
 
 from vidstate.video.activities.events.background import Background
 from vidstate.video.activities.events.blobs import connected_blobs, cover
-from vidstate.video.activities.events.grid import CHANNEL_SUM, spread, ycbcr
-from vidstate.video.activities.events.lighting import Light, Picture, relit
+from vidstate.video.activities.events.grid import CHANNEL_SUM, Picture, spread, square
+from vidstate.video.activities.events.lighting import Light, relit
 from vidstate.video.activities.events.noise import Noise, peaks
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.media.frames import TIME_SLACK, Frame
@@ -18,7 +18,7 @@ class Opening:
     def __init__(self, first: Frame, watched: np.ndarray, sight: Sight) -> None:
         self.frames = [first]
         self._watched, self._sight = watched, sight
-        self._samples = [Picture(ycbcr(first.image), sight)]  # one a step
+        self._samples = [Picture.of(first.image, sight)]  # one a step
         self._changes: list[list[np.ndarray]] = []  # the noise that each step implies
         self._silence = peaks(np.zeros_like(self._samples[0].pixels), sight)
         self._sampled = self._stirred = first.time
@@ -46,7 +46,7 @@ class Opening:
         pixels = lit.mean(axis=0) if self.is_calm or not self._changes else self._calmest(lit)
         scales = zip(*self._changes or [self._silence], strict=True)
         powers = [np.sort(steps, axis=0)[len(steps) // 2].copy() for steps in scales]
-        background = Background(Picture(pixels, sight), Noise(powers, last.light, sight), sight)
+        background = Background(Picture(pixels, sight), Noise(powers, last.brightness, sight), sight)
         for sample in [] if self.is_calm else samples:
             change = background.compare(sample, Light())
             if ghosts := [*filter(change.is_ghost, connected_blobs(change.foreground, sight.gap, sight.least_area))]:
@@ -55,16 +55,16 @@ class Opening:
 
     def _sample(self, frame: Frame) -> bool:
         sight, last = self._sight, self._samples[-1]
-        picture = Picture(ycbcr(frame.image), sight)
+        picture = Picture.of(frame.image, sight)
         before = Background(
-            last, Noise(self._changes[-1] if self._changes else self._silence, last.light, sight), sight
+            last, Noise(self._changes[-1] if self._changes else self._silence, last.brightness, sight), sight
         )
         change = before.compare(picture, Light())
         if self._changes and before.is_relit(change):
             return False
         self._samples.append(picture)
         self._changes.append([peak / 2 for peak in peaks(change.residual, sight)])
-        moving = Noise(self._silence, picture.light, sight).motion(change.residual, Light().hidden)
+        moving = Noise(self._silence, picture.brightness, sight).motion(change.residual, Light().hidden)
         if connected_blobs(moving & self._watched, 1, sight.least_area):
             self._stirred, self._calm_samples = frame.time, 0
         self._sampled, self._calm_samples = frame.time, self._calm_samples + 1
@@ -73,7 +73,7 @@ class Opening:
     def _calmest(self, lit: np.ndarray) -> np.ndarray:
         """Each pixel's median, with the samples weighted by how calm it was around there and then."""
         sight = self._sight
-        stir = np.array([cv2.resize(cv2.transform(step[-2], CHANNEL_SUM), lit.shape[2:0:-1]) for step in self._changes])
+        stir = np.array([cv2.resize(cv2.dilate(cv2.transform(step[-1], CHANNEL_SUM), square(1)), lit.shape[2:0:-1]) for step in self._changes])
         stir = np.maximum(np.concatenate([stir[:1], stir]), np.concatenate([stir, stir[-1:]]))
         weights = (stir + (sight.least_motion / sight.surprise) ** 2) ** -2
         order = np.argsort(lit[..., 0], axis=0)

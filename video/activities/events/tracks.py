@@ -3,12 +3,20 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from vidstate.video.activities.events.blobs import Blob
 from vidstate.video.activities.events.observations import Observation, observe_events
 from vidstate.video.activities.events.sight import Sight
+
+
+class Evidence(NamedTuple):
+    moves: bool
+    stands_out: bool  # it is neither a patch of light nor a small piece of a wider stir
+    is_novel: bool
+    is_distinct: bool  # some of it, at least, is novel
 
 
 @dataclass
@@ -23,28 +31,31 @@ class Pause:
 
 @dataclass
 class Sighting:
-    """One blob in one frame."""
+    """One blob in one frame. A verdict is None while it is in doubt."""
 
     time: float
     blob: Blob
     row: np.ndarray
-    moves: bool
-    stands_out: bool
-    is_novel: bool
+    evidence: Evidence
     is_visitor: bool | None = None
     pause: Pause | None = None
 
     @property
     def is_event(self) -> bool | None:
-        """None while it is in doubt."""
         verdicts = self.is_visitor, self.pause.resumed if self.pause else True
         return False if False in verdicts else None if None in verdicts else True
 
 
-@dataclass
+@dataclass(eq=False)
 class Track:
     recent: deque[Sighting] = field(default_factory=deque)
     proven: float = -math.inf  # when it last showed that it is not scenery
+
+    def give_up(self, before: float) -> None:
+        """What has not proved a visitor by now was scenery."""
+        while self.recent and self.recent[0].time < before:
+            old = self.recent.popleft()
+            old.is_visitor = bool(old.is_visitor)
 
 
 class Tracker:
@@ -54,9 +65,23 @@ class Tracker:
         self._pauses: list[Pause] = []
         self._held: deque[tuple[float, list[Sighting]]] = deque()
 
-    def add(self, time: float, sightings: list[Sighting], foreground: np.ndarray) -> list[Blob]:
+    def match(self, blobs: list[Blob]) -> list[Track]:
+        """The track that each blob continues, or an empty one. Earlier blobs choose first."""
+        free, tracks = {track: track.recent[-1].blob for track in self._tracks}, []
+        for blob in blobs:
+            overlaps = {track: old.overlap(blob) for track, old in free.items() if self._could_become(old, blob)}
+            tracks.append(max(overlaps, key=overlaps.__getitem__, default=None) or Track())
+            free.pop(tracks[-1], None)
+        return tracks
+
+    def add(self, time: float, tracks: list[Track], sightings: list[Sighting], foreground: np.ndarray) -> list[Blob]:
         """Returns the things at rest that have just moved again."""
-        self._follow(time, sightings)
+        for track, seen in zip(tracks, sightings, strict=True):
+            self._extend(track, seen)
+        for track in self._tracks:
+            if time - track.recent[-1].time >= self._sight.step:
+                track.give_up(math.inf)
+        self._tracks = [track for track in dict.fromkeys(tracks + self._tracks) if track.recent]
         self._held.append((time, sightings))
         return self._time_pauses(time, sightings, foreground)
 
@@ -79,46 +104,33 @@ class Tracker:
         time, sightings = self._held.popleft()
         return observe_events(time, [seen.row for seen in sightings if seen.is_event])
 
-    def _follow(self, time: float, sightings: list[Sighting]) -> None:
-        sight, free, self._tracks = self._sight, self._tracks, []
-        for seen in sorted(sightings, key=lambda seen: -seen.blob.area):
-            near = [track for track in free if self._could_become(track.recent[-1].blob, seen.blob)]
-            track = max(near, key=lambda track: track.recent[-1].blob.overlap(seen.blob), default=Track())
-            free = [other for other in free if other is not track]
-            self._extend(track, seen)
-            self._tracks.append(track)
-        for track in free:
-            if time - track.recent[-1].time < sight.step:
-                self._tracks.append(track)
-            else:
-                for seen in track.recent:
-                    seen.is_visitor = bool(seen.is_visitor)
-
     def _could_become(self, old: Blob, new: Blob) -> bool:
-        small, large = sorted([old.area, new.area])
-        return old.is_near(new, self._sight.gap) and large <= self._sight.growth * small
+        return old.is_near(new, self._sight.gap) and min(old.area, new.area) >= self._sight.share * max(
+            old.area, new.area
+        )
 
     def _extend(self, track: Track, seen: Sighting) -> None:
         """A visitor brings something new or goes somewhere. Scenery does neither."""
-        since = seen.time - self._sight.doubt
+        if track.recent and seen.evidence.is_distinct and not seen.evidence.moves:  # a proof does not age during a pause
+            track.proven += seen.time - track.recent[-1].time
         track.recent.append(seen)
-        while track.recent[0].time < since:
-            old = track.recent.popleft()
-            old.is_visitor = bool(old.is_visitor)
-        if seen.stands_out and (seen.is_novel or self._has_travelled(track)):
+        track.give_up(seen.time - self._sight.doubt)
+        if seen.evidence.is_novel or (seen.evidence.stands_out and self._has_travelled(track)):
             track.proven = seen.time
         if track.proven >= seen.time - self._sight.calm:
             for earlier in reversed(track.recent):
-                if earlier.is_visitor:
+                has_rested = earlier.pause and earlier.time - earlier.pause.start >= self._sight.calm
+                if earlier.is_visitor or has_rested:  # what long lay there unproven is not what has now come
                     break
                 earlier.is_visitor = True
 
     def _has_travelled(self, track: Track) -> bool:
-        """Whether it has gone further than its own length and than scenery sways, by a fairly direct way."""
-        first, last, sight = track.recent[0], track.recent[-1], self._sight
+        """Whether, since its last proof, it has gone further than its own length and than scenery sways, by a fairly direct way."""
+        trail = [seen for seen in track.recent if seen.time >= track.proven]
+        first, last, sight = trail[0], trail[-1], self._sight
         if first.blob.is_near(last.blob, 0) or last.time - first.time < 2 * sight.step:
             return False
-        boxes = np.array([*{seen.time // sight.step: seen.blob.box for seen in track.recent}.values()])
+        boxes = np.array([*{seen.time // sight.step: seen.blob.box for seen in trail}.values()])
         way, length = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]).max(axis=0)
         shift = np.abs(way[-1] - way[0])
         return bool((shift > length + sight.sway).any() and 2 * shift.sum() > np.abs(np.diff(way, axis=0)).sum())
@@ -130,7 +142,7 @@ class Tracker:
         resumed = [pause.blob for pause in self._pauses if pause.resumed]
         self._pauses = [pause for pause in self._pauses if pause.resumed is None]
         for seen in sightings:
-            if not seen.moves:
+            if not seen.evidence.moves:
                 same = (pause for pause in self._pauses if 2 * pause.blob.overlap(seen.blob) > seen.blob.area)
                 seen.pause = next(same, None)
                 if not seen.pause:
@@ -142,10 +154,12 @@ class Tracker:
         """A thing has moved again if it stirs by itself or goes away. It has not if it fades, or is only passed."""
         still = pause.blob
         near = [seen for seen in sightings if still.is_near(seen.blob, max(*still.mask.shape, self._sight.sway))]
-        others = [seen for seen in near if 2 * still.overlap(seen.blob) <= seen.blob.area]
-        if any(seen.moves for seen in others):
+        movers = [seen.blob for seen in near if seen.evidence.moves]
+        if any(2 * still.overlap(mover) <= mover.area for mover in movers):
             pause.approached = time
         is_alone = time - pause.approached > 2 * self._sight.step
         if 2 * np.count_nonzero(still.pixels(foreground)) < still.area:
-            return not is_alone or any(seen.moves or 2 * seen.blob.area > still.area for seen in near)
-        return True if is_alone and any(seen.moves for seen in near) else None
+            if any(self._sight.share * mover.area > still.area for mover in movers):
+                return False  # it was only tidied away
+            return bool(movers) or not is_alone or any(2 * seen.blob.area > still.area for seen in near)
+        return True if movers and is_alone else None

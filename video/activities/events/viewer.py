@@ -1,4 +1,4 @@
-"""Frames against a background: their blobs, what of those moves, and what the background may learn."""
+"""Frames against a background: their blobs, which of those move, and what the background may learn."""
 
 import math
 from collections import deque
@@ -7,86 +7,108 @@ import numpy as np
 
 from vidstate.video.activities.events.background import Background, Change
 from vidstate.video.activities.events.blobs import Blob, ChangeHistory, connected_blobs, cover
-from vidstate.video.activities.events.grid import Grid, spread, ycbcr
-from vidstate.video.activities.events.lighting import Light, Picture, keeps_edges
+from vidstate.video.activities.events.grid import Grid, Picture, spread
+from vidstate.video.activities.events.lighting import Light
 from vidstate.video.activities.events.motion import frame_difference
+from vidstate.video.activities.events.novelty import is_light, is_rearranged, novel_pixels, stir_around
 from vidstate.video.activities.events.sight import Sight
-from vidstate.video.activities.events.tracks import Sighting, Tracker
+from vidstate.video.activities.events.tracks import Evidence, Sighting, Tracker
 from vidstate.video.media.frames import TIME_SLACK, Frame
 
 
 class Viewer:
-    """The detector under one lighting, once it has a background."""
-
     def __init__(self, background: Background, grid: Grid, sight: Sight, least_area: float) -> None:
         self.background, self.tracker = background, Tracker(sight)
         self._grid, self._sight, self._least_area = grid, sight, least_area
         shape = grid.watched.shape
-        self._history = ChangeHistory(shape, *sight.history)
-        self._past: deque[tuple[float, Picture]] = deque()
+        self._history = ChangeHistory(shape, sight.rise, sight.fall)
+        self._past: deque[tuple[float, Picture]] = deque()  # from a step ago until now
         self._light = Light()
+        self._empty: Change | None = None  # the last frame, if it showed nothing
+        self._visit: tuple[Picture, list[Blob]] | None = None  # the visitors that were last in view
         self._moved = np.full(shape, -math.inf)  # when each pixel last had motion near it
         self._stopped = np.full(shape, math.inf)  # since when it has been part of a thing at rest
+        self._usual = np.full(shape, -math.inf)  # when it was last seen to have nothing novel
         self._learnt = -math.inf
-        self._visit: tuple[Picture, list[Blob]] | None = None  # the visitors that were last in view
 
     def renew(self, background: Background) -> None:
         if self._visit:
             background.uncover(self.background, *self._visit)
-        self.background, self._light = background, Light()
+        self.background, self._light, self._empty = background, Light(), None
         self._past.clear()
 
     def compare(self, frame: Frame) -> Change:
-        return self.background.compare(Picture(ycbcr(frame.image), self._sight), self._light)
+        """Between steps, the light is read again only if there is something to explain."""
+        picture = Picture.of(frame.image, self._sight)
+        if self._empty and not self._is_due(frame.time):
+            change = self.background.compare_as_lit(picture, self._empty)
+            if np.count_nonzero(change.foreground) < np.count_nonzero(self._empty.foreground) + self._least_area:
+                return change
+        return self.background.compare(picture, self._light)
 
     def look(self, time: float, change: Change) -> None:
-        sight = self._sight
-        foreground = change.foreground & self._grid.watched
+        sight, foreground = self._sight, change.foreground & self._grid.watched
         self._history.update(foreground, time - self._past[-1][0] if self._past else 0)
         self._past.append((time, change.picture))
         while len(self._past) > 1 and self._past[1][0] <= time - sight.step + TIME_SLACK:
             self._past.popleft()
-        blobs = connected_blobs(foreground, sight.gap, self._least_area)
-        things = cover(blobs, foreground.shape)
-        sightings = self._sight_blobs(time, blobs, change) if blobs else []
-        for blob in self.tracker.add(time, sightings, things):
+        blobs = sorted(connected_blobs(foreground, sight.gap, self._least_area), key=lambda blob: -blob.area)
+        tracks = self.tracker.match(blobs)
+        evidence = [track.recent[-1].evidence for track in tracks if track.recent]
+        if blobs and (len(evidence) < len(blobs) or self._is_due(time)):
+            evidence = self._examine(time, blobs, change)
+        sightings = [self._describe(time, *pair) for pair in zip(blobs, evidence, strict=True)]
+        for blob in self.tracker.add(time, tracks, sightings, foreground):
             blob.paint(self._stopped, math.inf)
         visitors = [seen.blob for seen in sightings if seen.is_visitor]
-        self._light = Light(spread(cover(visitors, things.shape), sight.gap), change.gain)
-        if time - self._learnt >= sight.step - TIME_SLACK:
-            self._learn(time, change, things, visitors, [seen.blob for seen in sightings if not seen.moves])
+        self._light = Light(spread(cover(visitors, foreground.shape), sight.gap), change.gain)
+        self._empty = None if blobs else change
+        if self._is_due(time):
+            self._visit = (change.picture, visitors) if visitors else None
+            self._learn(time, change, sightings)
 
-    def _sight_blobs(self, time: float, blobs: list[Blob], change: Change) -> list[Sighting]:
-        sight, now, (_, then) = self._sight, change.picture, self._past[0]
+    def _is_due(self, time: float) -> bool:
+        return time - self._learnt >= self._sight.step - TIME_SLACK
+
+    def _examine(self, time: float, blobs: list[Blob], change: Change) -> list[Evidence]:
+        sight, noise = self._sight, self.background.noise
         hidden = spread(change.foreground, sight.gap) | self._light.hidden
-        difference = frame_difference(then, now, hidden, sight)
-        moving, novel = self.background.noise.motion(difference, hidden), self.background.novel(change)
-        stirred = spread(moving, sight.gap)
-        sightings = []
+        moving = noise.motion(frame_difference(self._past[0][1], change.picture, hidden, sight), hidden)
+        novel, stirred = novel_pixels(change, noise, sight), spread(moving, sight.gap)
+        np.copyto(self._usual, time, where=~novel)
+        familiar, evidence = change.foreground & ~novel, []
         for blob in blobs:
-            window = blob.window()
-            moves = 2 * np.count_nonzero(blob.pixels(moving)) >= math.sqrt(blob.area)
+            window, enough = blob.window(), sight.share * stir_around(blob, familiar, sight)
+            moves = bool(2 * np.count_nonzero(blob.pixels(moving)) >= math.sqrt(blob.area))
             if moves:
                 lively = blob.mask & stirred[window]
                 self._moved[window][lively], self._stopped[window][lively] = time, math.inf
             else:
                 np.minimum(self._stopped[window], time, out=self._stopped[window], where=blob.mask)
-            moved = self._moved[window]
-            part = blob.part(moved >= moved[blob.mask].max() - sight.lively)
-            row = self._history.describe(blob, part) * self._grid.to_frame
-            is_light = keeps_edges(change.expected[window], now.pixels[window], blob.mask, sight)
-            enough = sight.novelty * np.count_nonzero(change.foreground[blob.window(2 * sight.sway)])
-            stands_out = blob.area >= enough and not is_light
-            sightings.append(
-                Sighting(time, blob, row, moves, stands_out, np.count_nonzero(blob.pixels(novel)) >= enough)
-            )
-        return sightings
+            stands_out = blob.area >= enough and not is_light(blob, change, sight)
+            is_novel = stands_out and np.count_nonzero(blob.pixels(novel)) >= enough
+            if is_novel and is_rearranged(blob, change, sight):  # scenery swings back, and what drives off does not
+                lasting = np.count_nonzero(blob.pixels(self._usual) < time - sight.calm)
+                is_novel = moves and lasting >= sight.share * enough
+            evidence.append(Evidence(moves, stands_out, bool(is_novel), bool(blob.pixels(novel).any())))
+        return evidence
 
-    def _learn(self, time: float, change: Change, things: np.ndarray, visitors: list[Blob], still: list[Blob]) -> None:
+    def _describe(self, time: float, blob: Blob, evidence: Evidence) -> Sighting:
+        """The features leave out whatever came to rest before the blob's last movement."""
+        window = blob.window()
+        if evidence.moves:
+            self._moved[window][blob.mask & (self._history.values[window] < 1)] = time
+        lively = blob.part(self._moved[window] >= blob.pixels(self._moved).max() - self._sight.calm)
+        return Sighting(time, blob, self._history.describe(blob, lively) * self._grid.to_frame, evidence)
+
+    def _learn(self, time: float, change: Change, sightings: list[Sighting]) -> None:
         seconds, self._learnt = min(time - self._learnt, self._sight.calm), time
-        self._visit = (change.picture, visitors) if visitors else None
-        self.background.learn(change, seconds, self._light.hidden)
-        self._stopped[~things] = math.inf
-        settled = (self._stopped < time - self._sight.pause) | cover([*filter(change.is_ghost, still)], things.shape)
+        things = cover([seen.blob for seen in sightings], self._stopped.shape)
+        movers = cover([seen.blob for seen in sightings if seen.evidence.moves], things.shape)
+        self.background.learn(change, seconds, self._light.hidden, movers)
+        np.copyto(self._stopped, math.inf, where=~things)
+        np.copyto(self._usual, time, where=~things)
+        ghosts = [seen.blob for seen in sightings if not seen.evidence.moves and change.is_ghost(seen.blob)]
+        settled = (self._stopped < time - self._sight.pause) | cover(ghosts, things.shape)
         if settled.any():
-            self.background.absorb(change, spread(settled, 1) & (settled | ~things))
+            self.background.absorb(change, settled | (spread(settled, 1) & ~things))
