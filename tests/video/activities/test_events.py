@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video.activities import yard
+from tests.video.activities.yard import busy_spans
 from vidstate.video.activities.events.blobs import EVENT_COLUMNS, ChangeHistory, connected_blobs
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.media.frames import Frame
@@ -17,12 +18,6 @@ SIZE = (yard.WIDTH, yard.HEIGHT)
 def observe(frames, watch=(), ignore=(), **options):
     detector = FrontEnd.for_camera(SIZE, **options).with_zones(SIZE, watch, ignore).detector()
     return [seen for frame in frames for seen in detector.update(frame)] + detector.finish()
-
-
-def busy_spans(observations):
-    """Runs of frames with an event, bridging gaps of under a second."""
-    times = np.array([time for time, events in observations if len(events)])
-    return [(run[0], run[-1]) for run in np.split(times, np.flatnonzero(np.diff(times) > 1) + 1) if len(run)]
 
 
 def test_the_seven_features_of_a_known_shape():
@@ -54,20 +49,95 @@ def test_a_thing_left_behind_stops_being_an_event_except_as_published():
     yard.assert_spans(spans(paper=True), [(3, 14)])
 
 
-@pytest.mark.parametrize(
-    "scenery",
-    [yard.tree(), yard.tree(sway=8), yard.tree(sway=6, gusts=True), yard.clock, yard.night_from(8), yard.shake],
-    ids=["tree", "gale", "gusts", "clock", "night", "shake"],
-)
+SCENERY = {
+    "tree": yard.tree(),
+    "gale": yard.tree(sway=8),
+    "gusts": yard.tree(sway=6, gusts=True),
+    "water": yard.water(top=92),
+    "leaf": yard.leaf(),
+    "leaf after a calm": yard.leaf(calm_until=5),
+    "clock": yard.clock,
+    "shake": yard.shake,
+    "cloud": yard.cloud,
+    "exposure": yard.exposure,
+    "night": yard.night_from(8),
+    "knock": yard.knock(8),
+}
+
+
+@pytest.mark.parametrize("scenery", SCENERY)
 @pytest.mark.parametrize("fps", [2, 10])
 def test_moving_scenery_is_not_an_event_and_hides_no_visitor(scenery, fps):
-    frames = yard.frames(36, yard.walker(13, 17, y=12), yard.stander(22, 32), scenery, fps=fps)
+    frames = yard.frames(36, yard.walker(13, 17, y=12), yard.stander(22, 32), SCENERY[scenery], fps=fps)
     yard.assert_spans(busy_spans(observe(frames)), [(13, 17), (22, 32)], within=2)
 
 
-def test_a_visit_lasts_through_the_switch_to_night():
-    frames = yard.frames(26, yard.stander(4, 20), yard.night_from(10))
-    yard.assert_spans(busy_spans(observe(frames)), [(4, 20)])
+def test_a_grey_boat_is_seen_on_glinting_water_and_only_the_water_is_restless():
+    detector = FrontEnd.for_camera(SIZE).detector()
+    frames = yard.frames(60, yard.water(top=60), yard.walker(35, 55, colour=(110, 110, 110)), fps=2)
+    observations = [seen for frame in frames for seen in detector.update(frame)] + detector.finish()
+    yard.assert_spans(busy_spans(observations), [(35, 55)])
+    assert detector.restless[65:].mean() > 0.9
+    assert not detector.restless[:50].any()
+
+
+@pytest.mark.parametrize("change", [yard.night_from(10), yard.knock(10)], ids=["night", "knock"])
+def test_a_long_visit_lasts_through_a_new_background(change):
+    yard.assert_spans(busy_spans(observe(yard.frames(66, change, yard.stander(4, 60), fps=2))), [(4, 60)])
+
+
+def test_coming_out_of_darkness_is_no_event():
+    def lights_out(image, time):
+        if time < 5 or 16 <= time < 21:
+            image[:] = 2
+
+    frames = yard.frames(32, yard.walker(9, 13), yard.walker(25, 29), lights_out)
+    yard.assert_spans(busy_spans(observe(frames)), [(9, 13), (25, 29)])
+
+
+@pytest.mark.parametrize(("end", "expected"), [(30, [(4, 30)]), (50, [(4, 5), (49, 50)])])
+def test_a_stop_counts_if_it_is_shorter_than_half_a_minute(end, expected):
+    yard.assert_spans(busy_spans(observe(yard.frames(end + 6, yard.stander(4, end, sway=0), fps=2))), expected)
+
+
+@pytest.mark.parametrize("scenery", ["shake", "exposure", "cloud"])
+def test_a_parcel_is_not_woken_by_a_passer_or_by_the_camera(scenery):
+    frames = yard.frames(30, yard.parcel(5), yard.walker(3, 6), yard.walker(15, 19, y=80), SCENERY[scenery])
+    yard.assert_spans(busy_spans(observe(frames)), [(3, 6), (15, 19)])
+
+
+@pytest.mark.parametrize("scenery", [[], [yard.tree()]], ids=["calm", "tree"])
+def test_someone_in_the_first_frame_counts_and_leaves_no_ghost(scenery):
+    frames = yard.frames(44, yard.stander(-4, 20), yard.walker(32, 38, y=60), *scenery, fps=2)
+    yard.assert_spans(busy_spans(observe(frames)), [(0, 20), (32, 38)])
+
+
+def test_what_changed_during_a_hole_in_time_is_no_event():
+    before = yard.frames(8, yard.walker(3, 6))
+    after = yard.frames(14, yard.parcel(0), yard.knock(0), yard.walker(7, 11, y=20), light=0.6)
+    frames = [*before, *(Frame(time + 600, image) for time, image in after)]
+    yard.assert_spans(busy_spans(observe(frames)), [(3, 6), (607, 611)])
+
+
+def test_frames_are_held_back_only_while_in_doubt():
+    detector, delays = FrontEnd.for_camera(SIZE).detector(), {}
+    for frame in yard.frames(56, yard.walker(4, 8), yard.parcel(12), fps=2):
+        delays |= {seen.time: frame.time - seen.time for seen in detector.update(frame)}
+    assert delays[0] == 2
+    assert max(delay for time, delay in delays.items() if 2 <= time <= 12 or time > 45) <= 0.5
+    assert 29 <= max(delays.values()) <= 31
+
+
+def test_a_crew_beside_its_van_never_becomes_noise():
+    def van(image, time):
+        image[55:95, 10:50] = yard.BLUE if time >= 3 else image[55:95, 10:50]
+
+    def worker(image, time):
+        if 4 <= time < 150:
+            left, top = round(62 + 6 * np.sin(time)), round(70 + 6 * np.sin(0.7 * time))
+            image[top : top + 8, left : left + 5] = yard.RED
+
+    yard.assert_spans(busy_spans(observe(yard.frames(155, van, worker, fps=2))), [(3, 150)])
 
 
 def test_someone_who_works_on_one_spot_never_becomes_scenery():
@@ -76,17 +146,17 @@ def test_someone_who_works_on_one_spot_never_becomes_scenery():
 
 
 def test_a_still_person_in_a_dark_noisy_picture_stays_an_event_and_a_parcel_does_not():
-    frames = yard.frames(50, yard.stander(4, 40, sway=0), yard.parcel(39), light=0.25, noise=5)
-    yard.assert_spans(busy_spans(observe(frames)), [(4, 40)])
+    frames = yard.frames(45, yard.stander(4, 30, sway=0), yard.parcel(29), light=0.25, noise=5)
+    yard.assert_spans(busy_spans(observe(frames)), [(4, 30)])
 
 
-def test_a_bright_thing_that_stops_in_a_dark_picture_is_at_rest():
+def test_a_bright_thing_that_parks_in_a_dark_picture_is_at_rest():
     def box(image, time):
-        left = round(15 * (np.clip(time, 3, 7) + np.clip(time, 15, 19)) - 290)
+        left = round(15 * (np.clip(time, 3, 7) + np.clip(time, 45, 49)) - 720)
         image[:] = 30
         image[50:80, max(left, 0) : left + 20] = 230
 
-    yard.assert_spans(busy_spans(observe(yard.frames(24, box))), [(3, 7), (15, 19)])
+    yard.assert_spans(busy_spans(observe(yard.frames(54, box, fps=2))), [(3, 7), (45, 49)])
 
 
 def test_a_lorry_parked_from_the_start_is_seen_pulling_out_slowly():
@@ -97,7 +167,7 @@ def test_a_lorry_parked_from_the_start_is_seen_pulling_out_slowly():
         image[40:82, left : left + 84] = paint
 
     start, end = busy_spans(observe(yard.frames(46, lorry, fps=2)))[-1]
-    assert 10 <= start <= 20  # it must first go further than scenery sways
+    assert 10 <= start <= 14  # it must first go further than scenery sways
     assert end == pytest.approx(40, abs=1)
 
 

@@ -167,6 +167,12 @@ def active_spans(segments):
     return [(run.start.iloc[0], run.end.iloc[-1]) for _, run in runs if run.active.iloc[0]]
 
 
+def busy_spans(observations):
+    """Runs of frames with an event, bridging gaps of up to a second."""
+    times = np.array([time for time, events in observations if len(events)])
+    return [(run[0], run[-1]) for run in np.split(times, np.flatnonzero(np.diff(times) > 1) + 1) if len(run)]
+
+
 def assert_spans(found, expected, within=1.0):
     assert len(found) == len(expected), found
     np.testing.assert_allclose(found, expected, atol=within)

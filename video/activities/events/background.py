@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from vidstate.video.activities.events.blobs import Blob, cover
-from vidstate.video.activities.events.lighting import Light, keeps_edges, relit
 from vidstate.video.activities.events.grid import Picture, energy, spread
+from vidstate.video.activities.events.lighting import Light, keeps_edges, relit
 from vidstate.video.activities.events.noise import Noise
 from vidstate.video.activities.events.sight import Sight
 
@@ -21,13 +21,13 @@ class Change(NamedTuple):
     foreground: np.ndarray
     disturbed: np.ndarray  # what would be foreground, were the frame as grainy as usual
 
-    def is_ghost(self, blob: Blob) -> bool:
-        """Whether a blob's outline is in the background and not in the frame: it is where something used to be."""
+    def ghostliness(self, blob: Blob) -> float:
+        """1 if a blob's outline is in the background alone, as where something used to be, and -1 if in the frame."""
         window = blob.window(3)
         inside = cover([blob], self.foreground.shape)[window]
         outline = spread(inside, 1) & spread(~inside, 1)
         now, before = (_slopes(pixels[window], outline) for pixels in (self.picture.pixels, self.expected))
-        return bool(before @ before - now @ now > (now - before) @ (now - before) / 2)
+        return float((before @ before - now @ now) / ((now - before) @ (now - before) + 1))
 
 
 def _slopes(pixels: np.ndarray, where: np.ndarray) -> np.ndarray:
@@ -37,6 +37,7 @@ def _slopes(pixels: np.ndarray, where: np.ndarray) -> np.ndarray:
 class Background:
     def __init__(self, picture: Picture, noise: Noise, sight: Sight) -> None:
         self.picture, self.noise, self._sight = picture, noise, sight
+        self._residual: np.ndarray | None = None  # the last that taught
 
     def compare(self, picture: Picture, last: Light) -> Change:
         expected, gain = relit(self.picture, picture, last, self._sight)
@@ -84,7 +85,11 @@ class Background:
         pixels = self.picture.pixels.copy()
         cv2.accumulateWeighted(seen, pixels, -math.expm1(-seconds / sight.doubt))
         self.picture = Picture(pixels, sight)
-        self.noise.learn(change.residual, visitors, -math.expm1(-seconds / sight.memory), change.picture.brightness)
+        residual = cv2.copyTo(change.residual, (~visitors).view(np.uint8))
+        if self._residual is not None:
+            rate = -math.expm1(-seconds / sight.memory)
+            self.noise.learn(residual - self._residual, visitors, rate, change.picture.brightness)
+        self._residual = residual
 
     def absorb(self, change: Change, settled: np.ndarray) -> None:
         pixels = cv2.add(self.picture.pixels, change.residual, self.picture.pixels.copy(), settled.view(np.uint8))

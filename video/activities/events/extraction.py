@@ -74,7 +74,7 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
     sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
     coverage = Coverage(job.videos)
     with single_threaded:
-        detector = job.front_end.detector()
+        detector = job.front_end.detector(job.glimpses)
         with closing(read_ahead(job.frames(log))) as frames:
             for frame in frames:
                 picture = frame.image if picture is None else picture

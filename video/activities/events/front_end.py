@@ -9,6 +9,7 @@ import numpy as np
 from vidstate.video.activities.events.blobs import EVENT_COLUMNS
 from vidstate.video.activities.events.colour import COLOUR_COLUMNS, ColourHistograms
 from vidstate.video.activities.events.detector import Detector
+from vidstate.video.activities.events.opening import Glimpses
 from vidstate.video.activities.events.paper_events import PaperDetector
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.activities.events.surprise import SurpriseDetector
@@ -65,12 +66,12 @@ class FrontEnd:
     def watched(self) -> np.ndarray:
         return watched_pixels(self.watch, self.ignore, self.frame_size, self.size)
 
-    def detector(self) -> Detector:
-        """A fresh one."""
+    def detector(self, glimpses: Glimpses | None = None) -> Detector:
+        """A fresh one. With `glimpses` of what is to come, it can tell someone at work from the start from scenery."""
         if self.features == "colour":
             return ColourHistograms(self.watched())
         if self.paper:
             return PaperDetector(self.watched())
         shrinkage = math.prod(self.size) / math.prod(self.frame_size)
         least_area = None if self.min_size is None else self.min_size * self.min_size * shrinkage
-        return SurpriseDetector(self.watched(), self.constants, self.sensitivity, least_area)
+        return SurpriseDetector(self.watched(), self.constants, self.sensitivity, least_area, glimpses)

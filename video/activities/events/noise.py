@@ -1,7 +1,7 @@
 """How much each place varies by itself, at each scale and in each channel, and what is surprising beside that.
 
-A place's noise is the root mean square, over time, of the largest residual near it. So sparse noise, such as glints on
-water or the tips of branches, is allowed for as well as grain.
+A place's noise is the root mean square, over time, of the largest change near it from one step to the next. So sparse
+noise, such as glints on water or the tips of branches, is allowed for as well as grain.
 """
 
 import math
@@ -9,14 +9,14 @@ import math
 import cv2
 import numpy as np
 
-from vidstate.video.activities.events.grid import energy, median, pyramid, resized, sway_kernel
+from vidstate.video.activities.events.grid import energy, luma, median, pyramid, resized, sway_kernel
 from vidstate.video.activities.events.sight import Sight
 
 
-def peaks(residual: np.ndarray, sight: Sight) -> list[np.ndarray]:
-    """At each scale, the largest square within sway of each place."""
-    levels = enumerate(pyramid(residual, sight.scales))
-    return [cv2.dilate(level * level, sway_kernel(scale, sight)) for scale, level in levels]
+def peaks(difference: np.ndarray, sight: Sight) -> list[np.ndarray]:
+    """At each scale, the largest square within sway of each place. A difference holds the noise of two frames."""
+    levels = enumerate(pyramid(difference, sight.scales))
+    return [cv2.dilate(cv2.multiply(level, level, scale=1 / 2), sway_kernel(scale, sight)) for scale, level in levels]
 
 
 class Noise:
@@ -41,18 +41,14 @@ class Noise:
         return energy(residual * self._novelty[scale]) > 1
 
     def restless(self) -> np.ndarray:
-        """Where the noise is far above both the picture's usual and the least contrast."""
-        tolerance = 1 / self._contrast[0][..., 0]
-        return tolerance > 2 * min(median(tolerance), self._sight.least_contrast) + self._sight.least_contrast
+        """Where, at the second scale, the noise hides twice the least contrast."""
+        return luma(self._contrast[1]) < 1 / (2 * self._sight.least_contrast)
 
-    def learn(self, residual: np.ndarray, visitors: np.ndarray, rate: float, brightness: float) -> None:
-        """A residual teaches no more than if it were just surprising, so that what passes leaves little trace."""
-        clear = (~visitors).view(np.uint8)
-        seen = peaks(cv2.copyTo(residual, clear), self._sight)
-        for power, peak, weight in zip(self._powers, seen, self._contrast, strict=True):
-            cv2.accumulateWeighted(
-                cv2.min(peak, 1 / (weight * weight)), power, rate, resized(clear, peak.shape).view(np.uint8)
-            )
+    def learn(self, difference: np.ndarray, visitors: np.ndarray, rate: float, brightness: float) -> None:
+        """A change teaches no more than if it were just surprising, so that what passes leaves little trace."""
+        for power, peak, weight in zip(self._powers, peaks(difference, self._sight), self._contrast, strict=True):
+            clear = ~resized(visitors, peak.shape)
+            cv2.accumulateWeighted(cv2.min(peak, 1 / (weight * weight)), power, rate, clear.view(np.uint8))
         self._weigh(brightness)
 
     def restore(self, earlier: "Noise", places: np.ndarray, brightness: float) -> None:
@@ -66,7 +62,9 @@ class Noise:
         limits = [sight.surprise * cv2.sqrt(power) for power in self._powers]
         self._novelty: dict[int, np.ndarray] = {}
         self._contrast = [1 / np.maximum(limit, sight.least_contrast * brightness) for limit in limits]
-        self._motion = [1 / np.maximum(math.sqrt(2) * limit, sight.least_motion * math.sqrt(brightness)) for limit in limits]
+        self._motion = [
+            1 / np.maximum(math.sqrt(2) * limit, sight.least_motion * math.sqrt(brightness)) for limit in limits
+        ]
 
     def _surprising(
         self, residual: np.ndarray, weights: list[np.ndarray], hidden: np.ndarray

@@ -1,15 +1,22 @@
 """Learning the scene at rest, and its noise, from frames that are held back and may have someone in view."""
 
+import math
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+
 import cv2
 import numpy as np
 
-from vidstate.video.activities.events.background import Background
+from vidstate.video.activities.events.background import Background, Change
 from vidstate.video.activities.events.blobs import connected_blobs, cover
-from vidstate.video.activities.events.grid import CHANNEL_SUM, Picture, spread, square
+from vidstate.video.activities.events.grid import CHANNEL_SUM, Grid, Picture, resized, spread, square
 from vidstate.video.activities.events.lighting import Light, relit
 from vidstate.video.activities.events.noise import Noise, peaks
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.media.frames import TIME_SLACK, Frame
+from vidstate.video.media.schedule import Span
+
+Glimpses = Callable[[Sequence[Span]], Generator[Frame]]  # a recording's frames within spans counted from its start
 
 
 class Opening:
@@ -45,12 +52,12 @@ class Opening:
         lit = np.array([relit(sample, last, Light(), sight)[0] for sample in samples])
         pixels = lit.mean(axis=0) if self.is_calm or not self._changes else self._calmest(lit)
         scales = zip(*self._changes or [self._silence], strict=True)
-        powers = [np.sort(steps, axis=0)[len(steps) // 2].copy() for steps in scales]
+        powers = [_typical(np.array(steps), sight) for steps in scales]
         background = Background(Picture(pixels, sight), Noise(powers, last.brightness, sight), sight)
         for sample in [] if self.is_calm else samples:
             change = background.compare(sample, Light())
-            if ghosts := [*filter(change.is_ghost, connected_blobs(change.foreground, sight.gap, sight.least_area))]:
-                background.absorb(change, spread(cover(ghosts, pixels.shape), 1))
+            if (ghosts := _ghosts(change, sight)).any():
+                background.absorb(change, ghosts)
         return background
 
     def _sample(self, frame: Frame) -> bool:
@@ -63,7 +70,7 @@ class Opening:
         if self._changes and before.is_relit(change):
             return False
         self._samples.append(picture)
-        self._changes.append([peak / 2 for peak in peaks(change.residual, sight)])
+        self._changes.append(peaks(change.residual, sight))
         moving = Noise(self._silence, picture.brightness, sight).motion(change.residual, Light().hidden)
         if connected_blobs(moving & self._watched, 1, sight.least_area):
             self._stirred, self._calm_samples = frame.time, 0
@@ -73,10 +80,54 @@ class Opening:
     def _calmest(self, lit: np.ndarray) -> np.ndarray:
         """Each pixel's median, with the samples weighted by how calm it was around there and then."""
         sight = self._sight
-        stir = np.array([cv2.resize(cv2.dilate(cv2.transform(step[-1], CHANNEL_SUM), square(1)), lit.shape[2:0:-1]) for step in self._changes])
+        stir = np.array(
+            [
+                cv2.resize(cv2.dilate(cv2.transform(step[-1], CHANNEL_SUM), square(1)), lit.shape[2:0:-1])
+                for step in self._changes
+            ]
+        )
         stir = np.maximum(np.concatenate([stir[:1], stir]), np.concatenate([stir, stir[-1:]]))
         weights = (stir + (sight.least_motion / sight.surprise) ** 2) ** -2
         order = np.argsort(lit[..., 0], axis=0)
         totals = np.take_along_axis(weights, order, axis=0).cumsum(axis=0)
         middle = np.take_along_axis(order, (totals < totals[-1] / 2).sum(axis=0)[None], axis=0)
         return np.take_along_axis(lit, middle[..., None], axis=0)[0]
+
+
+def clear_workers(background: Background, glimpses: Glimpses, grid: Grid, sight: Sight) -> None:
+    """Someone at work throughout an opening looks like scenery, unless a later, calm moment shows the place bare."""
+    restless = resized(background.noise.restless(), grid.watched.shape) & grid.watched
+    calm = _first_calm(glimpses, grid, sight) if restless.any() else None
+    if calm:
+        change = Background(background.picture, calm.noise, sight).compare(calm.picture, Light(restless))
+        ghosts = _ghosts(change, sight, restless)
+        background.absorb(change, ghosts)
+        background.noise.restore(calm.noise, spread(ghosts, 2 * sight.sway), background.picture.brightness)
+
+
+def _first_calm(glimpses: Glimpses, grid: Grid, sight: Sight) -> Background | None:
+    """It looks at as long again as the opening, and then at one moment in each such stretch."""
+    starts = np.arange(2 * sight.pause, sight.search, sight.pause).tolist()
+    spans = [(sight.pause, 2 * sight.pause), *((start, start + sight.calm + sight.step) for start in starts)]
+    moment, last = None, -math.inf
+    with closing(glimpses(spans)) as frames:
+        for time, image in frames:
+            frame = Frame(time, grid.fitted(image))
+            if not moment or time - last > sight.doubt or not moment.add(frame):
+                moment = Opening(frame, grid.watched, sight)
+            if moment.is_calm:
+                return moment.background()
+            last = time
+    return None
+
+
+def _typical(peaks: np.ndarray, sight: Sight) -> np.ndarray:
+    """The mean over steps, with none counting for more than if it were just surprising beside the median."""
+    return np.minimum(peaks, sight.surprise**2 * np.sort(peaks, axis=0)[len(peaks) // 2]).mean(axis=0)
+
+
+def _ghosts(change: Change, sight: Sight, touching: np.ndarray | None = None) -> np.ndarray:
+    """Where the frame is a likelier background than the one that it was compared with."""
+    blobs = connected_blobs(change.foreground, sight.gap, sight.least_area)
+    blobs = [blob for blob in blobs if touching is None or blob.pixels(touching).any()]
+    return spread(cover([blob for blob in blobs if change.ghostliness(blob) > 0], change.foreground.shape), 1)

@@ -1,4 +1,4 @@
-"""The default detector: scene events as surprise against the scene's own noise, a frame at a time."""
+"""The default detector: background subtraction that measures surprise against the scene's own noise."""
 
 import math
 from dataclasses import replace
@@ -7,20 +7,25 @@ import numpy as np
 
 from vidstate.video.activities.events.grid import Grid
 from vidstate.video.activities.events.observations import Observation
-from vidstate.video.activities.events.opening import Opening
+from vidstate.video.activities.events.opening import Glimpses, Opening, clear_workers
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.activities.events.viewer import Viewer
 from vidstate.video.media.frames import Frame
 
 
 class SurpriseDetector:
-    """`update` returns the frames that are now decided, in order. One that needs later evidence comes late."""
+    """It learns the background from an opening, and from another whenever that background no longer serves."""
 
-    def __init__(self, watched: np.ndarray, sight: Sight, sensitivity: float, least_area: float | None) -> None:
-        self._grid = Grid(watched, sight)
+    def __init__(
+        self, watched: np.ndarray, sight: Sight, sensitivity: float, least_area: float | None, glimpses: Glimpses | None
+    ) -> None:
+        """`least_area` is in the frames' pixels."""
+        self._grid, self._glimpses = Grid(watched, sight), glimpses
         self._sight = replace(
             sight,
             surprise=sight.surprise / sensitivity,
+            proof=sight.proof / sensitivity,
+            over_median=sight.over_median / sensitivity,
             least_contrast=sight.least_contrast / sensitivity,
             least_motion=sight.least_motion / sensitivity,
         )
@@ -31,26 +36,25 @@ class SurpriseDetector:
 
     @property
     def restless(self) -> np.ndarray:
-        nowhere = np.zeros_like(self._grid.watched)
-        return self._grid.frame_mask(self._viewer.background.noise.restless() if self._viewer else nowhere)
+        return self._grid.frame_mask(self._viewer.restless if self._viewer else np.zeros_like(self._grid.watched))
 
     def update(self, frame: Frame) -> list[Observation]:
         frame = Frame(frame.time, self._grid.fitted(frame.image))
         is_hole, self._time = frame.time - self._time > self._sight.pause, frame.time
         done = self.finish() if is_hole else []
         if is_hole or not self._take(frame):
-            self._open()
+            self._close_opening()
             self._opening = Opening(frame, self._grid.watched, self._sight)
-        if self._opening and self._opening.is_complete:
-            self._open()
+        elif self._opening and self._opening.is_complete:
+            self._close_opening()
         return done + (self._viewer.tracker.release() if self._viewer else [])
 
     def finish(self) -> list[Observation]:
-        self._open()
+        self._close_opening()
         return self._viewer.tracker.finish() if self._viewer else []
 
     def _take(self, frame: Frame) -> bool:
-        """A frame is refused if the background no longer serves."""
+        """A frame is refused if it needs a new background."""
         if self._opening or not self._viewer:
             return bool(self._opening and self._opening.add(frame))
         change = self._viewer.compare(frame)
@@ -59,17 +63,20 @@ class SurpriseDetector:
         self._viewer.look(frame.time, change)
         return True
 
-    def _open(self) -> None:
-        if not self._opening:
+    def _close_opening(self) -> None:
+        opening, self._opening = self._opening, None
+        if not opening:
             return
+        background = opening.background()
         if self._viewer:
-            self._viewer.renew(self._opening.background())
+            self._viewer.renew(background)
         else:
-            self._viewer = Viewer(self._opening.background(), self._grid, self._sight, self._least_area)
-        for frame in self._opening.frames:
+            if self._glimpses and opening.is_complete and not opening.is_calm:
+                clear_workers(background, self._glimpses, self._grid, self._sight)
+            self._viewer = Viewer(background, self._grid, self._sight, self._least_area)
+        for frame in opening.frames:
             change = self._viewer.compare(frame)
-            if self._viewer.background.is_relit(change):
+            if background.is_relit(change):
                 self._viewer.tracker.skip(frame.time)
             else:
                 self._viewer.look(frame.time, change)
-        self._opening = None

@@ -111,7 +111,9 @@ class Tracker:
 
     def _extend(self, track: Track, seen: Sighting) -> None:
         """A visitor brings something new or goes somewhere. Scenery does neither."""
-        if track.recent and seen.evidence.is_distinct and not seen.evidence.moves:  # a proof does not age during a pause
+        if (
+            track.recent and seen.evidence.is_distinct and not seen.evidence.moves
+        ):  # a proof does not age during a pause
             track.proven += seen.time - track.recent[-1].time
         track.recent.append(seen)
         track.give_up(seen.time - self._sight.doubt)

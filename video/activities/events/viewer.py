@@ -30,6 +30,12 @@ class Viewer:
         self._stopped = np.full(shape, math.inf)  # since when it has been part of a thing at rest
         self._usual = np.full(shape, -math.inf)  # when it was last seen to have nothing novel
         self._learnt = -math.inf
+        self._steps, self._restless_steps = 0, np.zeros_like(background.noise.restless(), np.int32)
+
+    @property
+    def restless(self) -> np.ndarray:
+        """Where the scene has been noisy for a fair share of the time."""
+        return self._restless_steps > self._sight.share * self._steps
 
     def renew(self, background: Background) -> None:
         if self._visit:
@@ -106,9 +112,11 @@ class Viewer:
         things = cover([seen.blob for seen in sightings], self._stopped.shape)
         movers = cover([seen.blob for seen in sightings if seen.evidence.moves], things.shape)
         self.background.learn(change, seconds, self._light.hidden, movers)
+        self._steps += 1
+        self._restless_steps += self.background.noise.restless()
         np.copyto(self._stopped, math.inf, where=~things)
         np.copyto(self._usual, time, where=~things)
-        ghosts = [seen.blob for seen in sightings if not seen.evidence.moves and change.is_ghost(seen.blob)]
+        ghosts = [seen.blob for seen in sightings if not seen.evidence.moves and change.ghostliness(seen.blob) > 1 / 2]
         settled = (self._stopped < time - self._sight.pause) | cover(ghosts, things.shape)
         if settled.any():
             self.background.absorb(change, settled | (spread(settled, 1) & ~things))
