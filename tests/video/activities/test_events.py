@@ -124,7 +124,7 @@ def test_frames_are_held_back_only_while_in_doubt():
     for frame in yard.frames(56, yard.walker(4, 8), yard.parcel(12), fps=2):
         delays |= {seen.time: frame.time - seen.time for seen in detector.update(frame)}
     assert delays[0] == 2
-    assert max(delay for time, delay in delays.items() if 2 <= time <= 12 or time > 45) <= 0.5
+    assert max(delay for time, delay in delays.items() if 2 <= time < 12 or time > 45) <= 1
     assert 29 <= max(delays.values()) <= 31
 
 

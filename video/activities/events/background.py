@@ -9,7 +9,7 @@ import numpy as np
 from vidstate.video.activities.events.blobs import Blob, cover
 from vidstate.video.activities.events.grid import Picture, energy, spread
 from vidstate.video.activities.events.lighting import Light, keeps_edges, relit
-from vidstate.video.activities.events.noise import Noise
+from vidstate.video.activities.events.noise import Noise, fluctuation, peaks
 from vidstate.video.activities.events.sight import Sight
 
 
@@ -41,15 +41,12 @@ class Background:
 
     def compare(self, picture: Picture, last: Light) -> Change:
         expected, gain = relit(self.picture, picture, last, self._sight)
-        residual = picture.pixels - expected
-        return Change(picture, expected, gain, residual, *self.noise.foreground(residual, last.hidden))
+        return self.compare_as_lit(picture, expected, Light(last.hidden, gain))
 
-    def compare_as_lit(self, picture: Picture, earlier: Change) -> Change:
-        """In the light of an earlier frame that showed nothing."""
-        residual = picture.pixels - earlier.expected
-        return Change(
-            picture, earlier.expected, earlier.gain, residual, *self.noise.foreground(residual, Light().hidden)
-        )
+    def compare_as_lit(self, picture: Picture, expected: np.ndarray, last: Light) -> Change:
+        """With the background already brought into the frame's light."""
+        residual = picture.pixels - expected
+        return Change(picture, expected, last.gain, residual, *self.noise.foreground(residual, last.hidden))
 
     def is_relit(self, change: Change) -> bool:
         """Whether the same view is lit in a way that cannot be followed, as at the switch to infrared."""
@@ -81,14 +78,15 @@ class Background:
     def learn(self, change: Change, seconds: float, visitors: np.ndarray, movers: np.ndarray) -> None:
         """The background follows only the light behind either, but `movers` that are no visitors are noise."""
         sight = self._sight
-        seen = cv2.copyTo(change.expected, (visitors | movers).view(np.uint8), change.picture.pixels.copy())
+        shown = cv2.copyTo(change.expected, (visitors | movers).view(np.uint8), change.picture.pixels.copy())
         pixels = self.picture.pixels.copy()
-        cv2.accumulateWeighted(seen, pixels, -math.expm1(-seconds / sight.doubt))
+        cv2.accumulateWeighted(shown, pixels, -math.expm1(-seconds / sight.doubt))
         self.picture = Picture(pixels, sight)
         residual = cv2.copyTo(change.residual, (~visitors).view(np.uint8))
         if self._residual is not None:
             rate = -math.expm1(-seconds / sight.memory)
-            self.noise.learn(residual - self._residual, visitors, rate, change.picture.brightness)
+            seen = fluctuation(residual, peaks(residual - self._residual, sight), sight)
+            self.noise.learn(seen, visitors, rate, change.picture.brightness)
         self._residual = residual
 
     def absorb(self, change: Change, settled: np.ndarray) -> None:

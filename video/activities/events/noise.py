@@ -1,7 +1,7 @@
 """How much each place varies by itself, at each scale and in each channel, and what is surprising beside that.
 
-A place's noise is the root mean square, over time, of the largest change near it from one step to the next. So sparse
-noise, such as glints on water or the tips of branches, is allowed for as well as grain.
+A place's noise is the root mean square, over time, of the largest residual near it. So sparse noise, such as glints on
+water or the tips of branches, is allowed for as well as grain. What differs far more than it changes is no noise.
 """
 
 import math
@@ -13,15 +13,24 @@ from vidstate.video.activities.events.grid import energy, luma, median, pyramid,
 from vidstate.video.activities.events.sight import Sight
 
 
-def peaks(difference: np.ndarray, sight: Sight) -> list[np.ndarray]:
-    """At each scale, the largest square within sway of each place. A difference holds the noise of two frames."""
-    levels = enumerate(pyramid(difference, sight.scales))
-    return [cv2.dilate(cv2.multiply(level, level, scale=1 / 2), sway_kernel(scale, sight)) for scale, level in levels]
+def peaks(residual: np.ndarray, sight: Sight) -> list[np.ndarray]:
+    """At each scale, the largest square within sway of each place."""
+    levels = enumerate(pyramid(residual, sight.scales))
+    return [cv2.dilate(level * level, sway_kernel(scale, sight)) for scale, level in levels]
+
+
+def fluctuation(residual: np.ndarray, changes: list[np.ndarray], sight: Sight) -> list[np.ndarray]:
+    """The `peaks` of a residual, up to those of its change in a step. A slow swell may go further, if it is wide."""
+    limited = []
+    for scale, (peak, change) in enumerate(zip(peaks(residual, sight), changes, strict=True)):
+        wide = cv2.erode(change, sway_kernel(scale, sight), iterations=2)
+        limited.append(cv2.min(peak, cv2.max(change, wide * sight.surprise**2)))
+    return limited
 
 
 class Noise:
     def __init__(self, powers: list[np.ndarray], brightness: float, sight: Sight) -> None:
-        """`powers` are typical `peaks`, and `brightness` is a picture's."""
+        """`powers` are typical `peaks`."""
         self._powers, self._sight = powers, sight
         self._weigh(brightness)
 
@@ -44,9 +53,9 @@ class Noise:
         """Where, at the second scale, the noise hides twice the least contrast."""
         return luma(self._contrast[1]) < 1 / (2 * self._sight.least_contrast)
 
-    def learn(self, difference: np.ndarray, visitors: np.ndarray, rate: float, brightness: float) -> None:
-        """A change teaches no more than if it were just surprising, so that what passes leaves little trace."""
-        for power, peak, weight in zip(self._powers, peaks(difference, self._sight), self._contrast, strict=True):
+    def learn(self, seen: list[np.ndarray], visitors: np.ndarray, rate: float, brightness: float) -> None:
+        """A `fluctuation` teaches no more than if it were just surprising, so that what passes leaves little trace."""
+        for power, peak, weight in zip(self._powers, seen, self._contrast, strict=True):
             clear = ~resized(visitors, peak.shape)
             cv2.accumulateWeighted(cv2.min(peak, 1 / (weight * weight)), power, rate, clear.view(np.uint8))
         self._weigh(brightness)

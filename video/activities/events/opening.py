@@ -11,7 +11,7 @@ from vidstate.video.activities.events.background import Background, Change
 from vidstate.video.activities.events.blobs import connected_blobs, cover
 from vidstate.video.activities.events.grid import CHANNEL_SUM, Grid, Picture, resized, spread, square
 from vidstate.video.activities.events.lighting import Light, relit
-from vidstate.video.activities.events.noise import Noise, peaks
+from vidstate.video.activities.events.noise import Noise, fluctuation, peaks
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.media.frames import TIME_SLACK, Frame
 from vidstate.video.media.schedule import Span
@@ -26,7 +26,7 @@ class Opening:
         self.frames = [first]
         self._watched, self._sight = watched, sight
         self._samples = [Picture.of(first.image, sight)]  # one a step
-        self._changes: list[list[np.ndarray]] = []  # the noise that each step implies
+        self._changes: list[list[np.ndarray]] = []  # the peaks of each step
         self._silence = peaks(np.zeros_like(self._samples[0].pixels), sight)
         self._sampled = self._stirred = first.time
         self._calm_samples = 1
@@ -49,16 +49,31 @@ class Opening:
     def background(self) -> Background:
         sight, last = self._sight, self._samples[-1]
         samples = self._samples[-self._calm_samples :] if self.is_calm else self._samples
-        lit = np.array([relit(sample, last, Light(), sight)[0] for sample in samples])
-        pixels = lit.mean(axis=0) if self.is_calm or not self._changes else self._calmest(lit)
-        scales = zip(*self._changes or [self._silence], strict=True)
-        powers = [_typical(np.array(steps), sight) for steps in scales]
-        background = Background(Picture(pixels, sight), Noise(powers, last.brightness, sight), sight)
-        for sample in [] if self.is_calm else samples:
-            change = background.compare(sample, Light())
+        usual = Picture(np.sort([sample.pixels for sample in samples], axis=0)[len(samples) // 2], sight)
+        lit = np.array([relit(sample, usual, Light(), sight)[0] for sample in samples])
+        if self.is_calm or not self._changes:
+            return self._calm_background(Picture(lit.mean(axis=0), sight))
+        changes = _typical(self._changes, sight)
+        noise = Noise([change / 2 for change in changes], last.brightness, sight)
+        background = Background(Picture(self._calmest(lit), sight), noise, sight)
+        for pixels in lit:
+            change = background.compare_as_lit(Picture(pixels, sight), background.picture.pixels, Light())
             if (ghosts := _ghosts(change, sight)).any():
                 background.absorb(change, ghosts)
-        return background
+        powers = _typical([fluctuation(pixels - background.picture.pixels, changes, sight) for pixels in lit], sight)
+        return Background(background.picture, Noise(powers, last.brightness, sight), sight)
+
+    def _calm_background(self, picture: Picture) -> Background:
+        """Its noise is also that of the stir before the calm, unless something filled the view then."""
+
+        def with_noise(steps: list[list[np.ndarray]]) -> Background:
+            powers = [change / 2 for change in _typical(steps or [self._silence], self._sight)]
+            return Background(picture, Noise(powers, picture.brightness, self._sight), self._sight)
+
+        stirred = len(self._samples) - self._calm_samples
+        calm = with_noise(self._changes[stirred:])
+        was_filled = any(calm.is_lost(calm.compare(sample, Light())) for sample in self._samples[:stirred])
+        return calm if was_filled or not stirred else with_noise(self._changes)
 
     def _sample(self, frame: Frame) -> bool:
         sight, last = self._sight, self._samples[-1]
@@ -121,9 +136,10 @@ def _first_calm(glimpses: Glimpses, grid: Grid, sight: Sight) -> Background | No
     return None
 
 
-def _typical(peaks: np.ndarray, sight: Sight) -> np.ndarray:
-    """The mean over steps, with none counting for more than if it were just surprising beside the median."""
-    return np.minimum(peaks, sight.surprise**2 * np.sort(peaks, axis=0)[len(peaks) // 2]).mean(axis=0)
+def _typical(steps: list[list[np.ndarray]], sight: Sight) -> list[np.ndarray]:
+    """Each scale's mean `peaks`, with no step counting for more than if it were just surprising beside the median."""
+    scales = (np.array(scale) for scale in zip(*steps, strict=True))
+    return [np.minimum(each, sight.surprise**2 * np.sort(each, axis=0)[len(each) // 2]).mean(axis=0) for each in scales]
 
 
 def _ghosts(change: Change, sight: Sight, touching: np.ndarray | None = None) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from vidstate.video.activities.events.blobs import Blob
 from vidstate.video.activities.events.observations import Observation, observe_events
 from vidstate.video.activities.events.sight import Sight
+from vidstate.video.media.frames import TIME_SLACK
 
 
 class Evidence(NamedTuple):
@@ -39,10 +40,11 @@ class Sighting:
     evidence: Evidence
     is_visitor: bool | None = None
     pause: Pause | None = None
+    may_be_jump: bool = False
 
     @property
     def is_event(self) -> bool | None:
-        verdicts = self.is_visitor, self.pause.resumed if self.pause else True
+        verdicts = self.is_visitor, self.pause.resumed if self.pause else True, None if self.may_be_jump else True
         return False if False in verdicts else None if None in verdicts else True
 
 
@@ -50,6 +52,13 @@ class Sighting:
 class Track:
     recent: deque[Sighting] = field(default_factory=deque)
     proven: float = -math.inf  # when it last showed that it is not scenery
+    outset: list[Sighting] = field(default_factory=list)  # the first of its present movement
+
+    def close_outset(self, pause: Pause | None = None) -> None:
+        for seen in self.outset:
+            seen.may_be_jump = False
+            seen.pause = pause if pause and 2 * pause.blob.overlap(seen.blob) > seen.blob.area else None
+        self.outset = []
 
     def give_up(self, before: float) -> None:
         """What has not proved a visitor by now was scenery."""
@@ -81,9 +90,18 @@ class Tracker:
         for track in self._tracks:
             if time - track.recent[-1].time >= self._sight.step:
                 track.give_up(math.inf)
+                track.close_outset()
         self._tracks = [track for track in dict.fromkeys(tracks + self._tracks) if track.recent]
         self._held.append((time, sightings))
-        return self._time_pauses(time, sightings, foreground)
+        resumed = self._time_pauses(time, sightings, foreground)
+        for track in tracks:
+            self._time_outset(track)
+        return resumed
+
+    def drop_jumps(self) -> None:
+        """What has only just appeared was the beginning of a change of lighting."""
+        for track in self._tracks:
+            track.close_outset(Pause(track.recent[-1].blob, math.inf, resumed=False))
 
     def skip(self, time: float) -> None:
         """A frame in which nothing can be made out."""
@@ -97,6 +115,8 @@ class Tracker:
         return released
 
     def finish(self) -> list[Observation]:
+        for track in self._tracks:
+            track.close_outset()
         self._tracks, self._pauses = [], []
         return [self._pop() for _ in range(len(self._held))]
 
@@ -111,10 +131,8 @@ class Tracker:
 
     def _extend(self, track: Track, seen: Sighting) -> None:
         """A visitor brings something new or goes somewhere. Scenery does neither."""
-        if (
-            track.recent and seen.evidence.is_distinct and not seen.evidence.moves
-        ):  # a proof does not age during a pause
-            track.proven += seen.time - track.recent[-1].time
+        if track.recent and track.recent[0].is_visitor and seen.evidence.is_distinct and not seen.evidence.moves:
+            track.proven += seen.time - track.recent[-1].time  # a proof does not age during a pause
         track.recent.append(seen)
         track.give_up(seen.time - self._sight.doubt)
         if seen.evidence.is_novel or (seen.evidence.stands_out and self._has_travelled(track)):
@@ -125,6 +143,17 @@ class Tracker:
                 if earlier.is_visitor or has_rested:  # what long lay there unproven is not what has now come
                     break
                 earlier.is_visitor = True
+
+    def _time_outset(self, track: Track) -> None:
+        """A single jump, as of a digit or a lamp, is no movement but the start of the rest that follows it."""
+        seen = track.recent[-1]
+        if seen.pause:
+            track.close_outset(seen.pause)
+        elif track.outset or len(track.recent) == 1 or not track.recent[-2].evidence.moves:
+            track.outset.append(seen)
+            seen.may_be_jump = True
+            if seen.time - track.outset[0].time >= 2 * self._sight.step - TIME_SLACK:
+                track.close_outset()
 
     def _has_travelled(self, track: Track) -> bool:
         """Whether, since its last proof, it has gone further than its own length and than scenery sways, by a fairly direct way."""

@@ -42,12 +42,13 @@ class Viewer:
             background.uncover(self.background, *self._visit)
         self.background, self._light, self._empty = background, Light(), None
         self._past.clear()
+        self.tracker.drop_jumps()
 
     def compare(self, frame: Frame) -> Change:
         """Between steps, the light is read again only if there is something to explain."""
         picture = Picture.of(frame.image, self._sight)
         if self._empty and not self._is_due(frame.time):
-            change = self.background.compare_as_lit(picture, self._empty)
+            change = self.background.compare_as_lit(picture, self._empty.expected, self._light)
             if np.count_nonzero(change.foreground) < np.count_nonzero(self._empty.foreground) + self._least_area:
                 return change
         return self.background.compare(picture, self._light)
@@ -84,20 +85,25 @@ class Viewer:
         np.copyto(self._usual, time, where=~novel)
         familiar, evidence = change.foreground & ~novel, []
         for blob in blobs:
-            window, enough = blob.window(), sight.share * stir_around(blob, familiar, sight)
             moves = bool(2 * np.count_nonzero(blob.pixels(moving)) >= math.sqrt(blob.area))
-            if moves:
-                lively = blob.mask & stirred[window]
-                self._moved[window][lively], self._stopped[window][lively] = time, math.inf
-            else:
-                np.minimum(self._stopped[window], time, out=self._stopped[window], where=blob.mask)
+            self._note_motion(time, blob, stirred if moves else None)
+            enough = sight.share * stir_around(blob, familiar, sight)
             stands_out = blob.area >= enough and not is_light(blob, change, sight)
-            is_novel = stands_out and np.count_nonzero(blob.pixels(novel)) >= enough
+            novelty = int(np.count_nonzero(blob.pixels(novel)))
+            is_novel = stands_out and novelty >= enough
             if is_novel and is_rearranged(blob, change, sight):  # scenery swings back, and what drives off does not
-                lasting = np.count_nonzero(blob.pixels(self._usual) < time - sight.calm)
+                lasting = int(np.count_nonzero(blob.pixels(self._usual) < time - sight.calm))
                 is_novel = moves and lasting >= sight.share * enough
-            evidence.append(Evidence(moves, stands_out, bool(is_novel), bool(blob.pixels(novel).any())))
+            evidence.append(Evidence(moves, stands_out, is_novel, is_distinct=novelty > 0))
         return evidence
+
+    def _note_motion(self, time: float, blob: Blob, stirred: np.ndarray | None) -> None:
+        window = blob.window()
+        if stirred is None:
+            np.minimum(self._stopped[window], time, out=self._stopped[window], where=blob.mask)
+        else:
+            lively = blob.mask & stirred[window]
+            self._moved[window][lively], self._stopped[window][lively] = time, math.inf
 
     def _describe(self, time: float, blob: Blob, evidence: Evidence) -> Sighting:
         """The features leave out whatever came to rest before the blob's last movement."""
