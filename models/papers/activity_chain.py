@@ -19,9 +19,7 @@ from vidstate.models.parameters import Sizes, Slot, Values, as_array, param
 from vidstate.models.structures.base import LEAST_DENSE, Chain, Model
 
 REST, BURST, WORK = 0, 1, 2
-# Of five levels of surprise, in quiet time and in busy time. To a fit, each is worth a window a level.
-PRIOR_LEVELS = np.array([[0.8, 0.14, 0.04, 0.015, 0.005], [0.1, 0.05, 0.05, 0.1, 0.7]])
-LEVELS = PRIOR_LEVELS.shape[1]
+LEVELS = 5
 SHOWN = 0.01  # of a kind's strength; a column with less is as good as silent, and BIC does not count it
 
 
@@ -30,18 +28,16 @@ def is_busy(states: int) -> np.ndarray:
     return (np.arange(states) >= BURST) & (np.arange(states) <= states // 2)
 
 
-class TiedRates(Poisson):
-    """Busy states share one distribution of surprise, and quiet states another. Each kind has its own strengths.
+class KindRates(Poisson):
+    """EM moves only the strengths of the kinds. Whatever else stirs may show in any column.
 
-    Whatever else stirs may show in any column, so the other states' strengths are not learnt.
+    The levels stay as they are given: one distribution for the quiet states, and one for the busy.
     """
 
     def from_sums(self, sums: Array, rows: Rows) -> Self:
-        busy, strengths = is_busy(len(sums)), super().from_sums(sums, rows).rate[:, LEVELS:]
-        levels = (busy[:, None] == busy) @ sums[:, :LEVELS] + LEVELS * PRIOR_LEVELS[busy * 1]
-        is_kind = busy & (np.arange(len(busy)) > WORK)
-        strengths = jnp.where(is_kind[:, None], strengths, self.rate[:, LEVELS:])
-        return self.with_values({"rate": jnp.hstack([levels / levels.sum(1, keepdims=True), strengths])})
+        states, columns = np.indices(self.rate.shape)
+        is_learnt = is_busy(len(sums))[:, None] & (states > WORK) & (columns >= LEVELS)
+        return self.with_values({"rate": jnp.where(is_learnt, super().from_sums(sums, rows).rate, self.rate)})
 
 
 class ActivityChain(Model):
@@ -109,11 +105,6 @@ class ActivityChain(Model):
         free[kinds, LEVELS:] = rates > SHOWN * rates.sum(1, keepdims=True)
         allowed = {"weights": np.asarray(self.weights) > 0, "emission.rate": free}
         return slots | {name: dataclasses.replace(slots[name], allowed=mask) for name, mask in allowed.items()}
-
-    def with_kinds_of(self, other: "ActivityChain") -> Self:
-        ours, theirs = (chain.emission.values()["rate"] for chain in (self, other))
-        rate = np.hstack([ours[:, :LEVELS], theirs[:, LEVELS:]])
-        return self.with_values({"weights": other.weights, "emission.rate": rate})
 
     def by_activity(self, probabilities: np.ndarray) -> np.ndarray:
         """From the states' probabilities, those of idle time, of each kind, and of work unlike any of them."""

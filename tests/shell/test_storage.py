@@ -9,6 +9,7 @@ import pytest
 
 import vidstate as vs
 from tests.examples import KNOWN, MEANS, Laplace, X
+from tests.video.activities.tallies import shift
 
 ONES = np.ones((3, 2))
 PRIORS = {"emission.parts.0.rate": dist.TruncatedNormal(1, 2, low=0), "initial": dist.Dirichlet(np.ones(3))}
@@ -75,7 +76,7 @@ def test_pickled_arrays_are_refused(path):
 
 
 def test_a_later_format_asks_for_a_newer_release(path):
-    write(path, None, version=2)
+    write(path, None, version=3)
     with pytest.raises(ValueError, match="newer vidstate"):
         vs.load(path)
 
@@ -101,7 +102,7 @@ def test_a_failed_save_keeps_the_old_file(path):
     assert eqx.tree_equal(vs.load(path), KNOWN) and list(path.parent.iterdir()) == [path]
 
 
-# Files that format version 1 wrote. They are never written again: every later release must open them.
+# Files that each format version wrote. They are never written again: every later release must open them.
 STORED = Path(__file__).with_name("stored")
 
 
@@ -122,3 +123,12 @@ def test_a_version_1_scene_opens_and_cuts():
     segments = scene.segmenter.cut(vs.video.Counts(times, values * 1.0, columns, 300.0)).segments
     assert segments[["start", "state"]].to_numpy().tolist() == [[0, 0], [100, 1], [200, 0]]
     assert scene.classes.order == len(columns) and scene.front_end.size == (320, 240)
+
+
+@pytest.mark.parametrize("name", ["auto", "mohmm", "dce", "fbr", "mohmm-paper", "dce-paper", "fbr-paper", "own"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_scene_of_each_method_cuts_as_it_did_and_can_be_saved_again(path, version, name):
+    expected = json.loads((STORED / f"{version}-scenes.json").read_text())[name]
+    vs.save(vs.load(STORED / f"{version}-scene-{name}.vidstate"), path)
+    segments = vs.video.activity(shift(), scene=vs.load(path)).recordings[0].segments
+    np.testing.assert_allclose(segments[["start", "state"]], expected, atol=0.1)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from vidstate.models.papers.activity_chain import LEVELS
 from vidstate.video.activities.segmenters.default.background import Background
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
 from vidstate.video.activities.segmenters.default.gauge import Gauge
@@ -33,6 +34,9 @@ def _chain(stored: dict[str, Any]) -> ChainSegmenter:
     window, mean = timing.window(least[0], step), (timing.briefer * least[0], timing.briefer * least[1])
     background = Background(np.zeros(len(columns)), np.ones(len(columns)))
     gauge = Gauge(timing, window, timing.memory(mean[0], window), stored["unit"], background)
-    overlap = window - step
-    chain = starting_chain(stored["phases"].emission.rate, mean, (least[0] + overlap, least[1] - overlap), gauge)
+    overlap, kinds = window - step, stored["phases"].emission.rate
+    if window < gauge.memory / 2:  # columns that shared one of its long windows take turns in these
+        kinds = kinds**2 / np.linalg.norm(kinds, axis=1, keepdims=True)
+    levels = np.eye(LEVELS)[[0, -1]] + timing.floor  # a window is either empty or not
+    chain = starting_chain(kinds, levels, mean, (least[0] + overlap, least[1] - overlap), gauge)
     return ChainSegmenter(columns, stored["quiet"], *least, gauge, chain)

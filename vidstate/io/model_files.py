@@ -29,7 +29,7 @@ UNLISTED = {f"vidstate.{kind.__name__}": kind for kind in (Ergodic, LeftToRight,
 # The parts of a scene, each with its module. They are imported only when a file has them, since some need OpenCV.
 SCENE_PARTS = {
     "ActivityChain": "models.papers.activity_chain",
-    "TiedRates": "models.papers.activity_chain",
+    "KindRates": "models.papers.activity_chain",
     "Sight": "video.activities.events.sight",
     "Background": "video.activities.segmenters.default.background",
     "ChainSegmenter": "video.activities.segmenters.default.chain_segmenter",

@@ -5,6 +5,7 @@ import numpy as np
 import vidstate as vs
 
 COLUMNS = ("door", "desk", "sink")
+NIGHT = 8 * 3600
 
 
 def tally(duration, *spells, step=1.0, times=None):
@@ -23,6 +24,18 @@ def shift(**options):
 
 
 SHIFT_BREAKPOINTS = [200, 400, 600, 900, 1200, 1400, 1600]
+
+
+def night(count, shortest, longest, rate=None, background=0.0, seed=0):
+    """Eight hours with `count` like visits at the door, and their spans. A `rate` makes their events random."""
+    random, slot, times = np.random.default_rng(seed), NIGHT / count, np.arange(float(NIGHT))
+    lengths = random.uniform(shortest, longest, count)
+    starts = slot * np.arange(count) + random.uniform(0.1, 0.9, count) * (slot - lengths)
+    visits = np.column_stack([starts, starts + lengths]).round()
+    inside = np.searchsorted(visits.ravel(), times, "right") % 2
+    values = random.poisson(background, (NIGHT, len(COLUMNS))) * 1.0
+    values[:, 0] += inside if rate is None else random.poisson(rate * inside)
+    return vs.video.Counts(times, values, COLUMNS, NIGHT), visits
 
 
 def cut(counts, **options):

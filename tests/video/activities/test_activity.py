@@ -101,8 +101,8 @@ def test_someone_at_work_from_the_first_frame_is_not_scenery(tmp_path):
 
 def test_the_known_limits_hold_through_compression(tmp_path):
     restless = yard.film(tmp_path / "restless.mp4", 30, *THINGS, yard.tree(), yard.clock)
-    dark = yard.film(tmp_path / "dark.mp4", 50, yard.stander(5, 42, sway=0), light=0.25, noise=5)
-    for video, visits in (restless, VISITS), (dark, [(5, 42)]):
+    dark = yard.film(tmp_path / "dark.mp4", 50, yard.stander(5, 32, sway=0), light=0.25, noise=5)
+    for video, visits in (restless, VISITS), (dark, [(5, 32)]):
         recording = only(video)
         assert_spans(active_spans(recording.segments), visits)
         assert recording.bursts.empty

@@ -44,7 +44,7 @@ def test_watching_generated_counts(tmp_path):
 def test_real_logs_off_line_and_watched(shared_data):
     homes = real_data.homes(shared_data / "activity")
     alone = {day: vs.video.activity([day]).recordings[0].segments for days in homes.values() for day in days}
-    assert scores(alone.values(), map(truth_of, alone), **LOG_PROTOCOL).f1.mean() >= 0.67
+    assert scores(alone.values(), map(truth_of, alone), **LOG_PROTOCOL).f1.mean() >= 0.69
 
     training, test = homes["ordonez-b"][:5], homes["ordonez-b"][5:]
     scene, truths = vs.video.activity(training).scene, list(map(truth_of, test))

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from scipy.stats import poisson
 
 import vidstate as vs
-from tests.video.activities.tallies import cut, shift
-from vidstate.video.activities.segmenters.dce import survival
-from vidstate.video.activities.segmenters.default.partition import BATCH, best_parts, starting_rates
-from vidstate.video.activities.segmenters.fbr import Relevance, Vertex
+from tests.video.activities.tallies import cut, shift, tally
+from vidstate.video.activities.segmenters.paper.dce import survival
+from vidstate.video.activities.segmenters.default.partition import BATCH, best_parts
+from vidstate.video.activities.segmenters.paper.fbr import Relevance, Vertex
+from vidstate.video.activities.segmenters.paper.methods import fitted_mohmm
 
 seeds = st.integers(0, 1000).map(np.random.default_rng)
 
@@ -60,9 +61,10 @@ def test_the_partition_is_the_best_of_all(random):
 
 
 def test_more_parts_than_one_batch_group_as_few_do():
-    stretches = [np.tile(np.eye(3)[index % 3], (12, 1)) for index in range(BATCH + 50)]
-    rates = starting_rates(stretches, cut_cost=8, merge_cost=8, least=6, most_groups=10)
-    assert sorted(rates.tolist()) == sorted(np.eye(3).tolist())
+    visits = [(40 * index, 40 * index + 20, index % 3) for index in range(BATCH + 50)]
+    states = cut(tally(40 * len(visits), *visits)).segments.query("active == 1").state.tolist()
+    assert states == states[:3] * (len(visits) // 3)
+    assert set(states) == {1, 2, 3}
 
 
 def test_literal_dce_finds_the_corners_but_has_no_time():
@@ -72,11 +74,18 @@ def test_literal_dce_finds_the_corners_but_has_no_time():
     assert starts.between(1199, 1400).sum() == 1
 
 
-def test_the_literal_mohmm_slices_by_height_and_counts_the_papers_parameters():
-    counts = shift(step=10.0)
-    segmenter = vs.video.learn_segmenter([counts], paper=True)
-    heights = counts.values.cumsum(axis=0)
-    order, bic = min(segmenter.orders, key=lambda pair: pair[1])
-    parameters = order**2 + (2 * 3 + 1) * order - 1
-    assert bic == pytest.approx(-2 * vs.log_likelihood(segmenter.model, heights) + parameters * np.log(len(heights)))
-    assert len(segmenter.cut(counts).segments) == order
+def test_literal_fbr_learns_its_threshold_with_its_own_arms():
+    counts = tally(1800, (0, 600, 0), (600, 1000, 1), (1000, 1800, 2))
+    segmenter = vs.video.learn_segmenter([counts], method="fbr", paper=True)
+    # Right-angled corners 600 and 400 rows after the one before. The shortest segment makes the forward arm 200.
+    corners = [back + 200 - np.hypot(back, 200) for back in (599, 400)]
+    assert segmenter.thresholds[1:] == pytest.approx((np.mean(corners), 200))
+    assert (abs(segmenter.cut(counts).segments.start - 600) < 10).any()
+
+
+def test_the_literal_mohmm_is_fitted_to_each_recording_and_slices_it_by_height():
+    segmenter, other = vs.video.learn_segmenter([tally(600, (100, 200, 0), step=10.0)], paper=True), shift(step=10.0)
+    heights = other.values.cumsum(axis=0)
+    fits = vs.sweep(vs.mohmm(), heights, range(1, 13), restarts=3, tolerance=1e-3).fits
+    by_the_paper = [-2 * fit.log_likelihood + (fit.order**2 + 7 * fit.order - 1) * np.log(180) for fit in fits]
+    assert len(segmenter.cut(other).segments) == fitted_mohmm(heights, 0).order == 1 + np.argmin(by_the_paper)

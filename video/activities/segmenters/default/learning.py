@@ -5,7 +5,6 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from vidstate.inference.em.fitting import fit
 from vidstate.inference.sweep import sweep
 from vidstate.models.papers.activity_chain import ActivityChain
 from vidstate.video.activities.counts import Counts
@@ -13,9 +12,9 @@ from vidstate.video.activities.segmenters.default.background import Background
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
 from vidstate.video.activities.segmenters.default.gauge import Gauge, usual_total
 from vidstate.video.activities.segmenters.default.partition import likely_kinds
-from vidstate.video.activities.segmenters.default.smoothing import idleness, with_presence, without_kinds
+from vidstate.video.activities.segmenters.default.smoothing import idleness, with_presence
 from vidstate.video.activities.segmenters.default.starting_chain import starting_chain
-from vidstate.video.activities.segmenters.default.survey import Survey, survey
+from vidstate.video.activities.segmenters.default.survey import Survey, level_shares, survey
 from vidstate.video.activities.segmenters.default.timing import Timing
 from vidstate.video.activities.segmenters.departures import timeline_of
 from vidstate.video.activities.segmenters.protocol import Orders
@@ -62,15 +61,19 @@ def learn_chain(
     window = timing.window(found.least[0], step)
     windows = Windows.of(stretches, window)
     means, in_visits = np.concatenate(windows.means), windows.touching(found.visits)
-    calm = means[~in_visits & ~windows.touching(found.spells)]
-    background = floor.refined(calm) if len(calm) else assumed.averaged(window / timing.window(0, step))
+    in_spells = windows.touching(found.spells)
+    is_calm = ~in_visits & ~in_spells
+    background = floor.refined(means[is_calm]) if is_calm.any() else assumed.averaged(window / timing.window(0, step))
     gauge = Gauge(timing, window, timing.memory(found.usual[0], window), usual_total(means[in_visits]), background)
 
-    chain, orders = _fitted(windows, found, gauge, overlap=window - step)
+    levels = level_shares(gauge.levels(means), is_calm, in_visits & in_spells)
+    chain, orders = _fitted(windows, found, levels, gauge, overlap=window - step)
     return ChainSegmenter(recordings[0].columns, quiet, *found.least, gauge, chain, orders)
 
 
-def _fitted(windows: Windows, found: Survey, gauge: Gauge, overlap: float) -> tuple[ActivityChain, Orders]:
+def _fitted(
+    windows: Windows, found: Survey, levels: np.ndarray, gauge: Gauge, overlap: float
+) -> tuple[ActivityChain, Orders]:
     """By `overlap` seconds, windows make a burst seem longer and a pause shorter."""
     rows = [gauge.rows(means) for means in windows.means]
     visits = [
@@ -81,13 +84,11 @@ def _fitted(windows: Windows, found: Survey, gauge: Gauge, overlap: float) -> tu
     seen = int(np.count_nonzero(~np.isnan(np.concatenate(rows)[:, 0])))
     options = likely_kinds(visits, gauge, seen) if visits else [np.ones((1, len(gauge.background.mean)))]
     least = found.least[0] + overlap, found.least[1] - overlap
-    chains = [starting_chain(kinds, found.mean, least, gauge, room=len(options[-1])) for kinds in options]
+    chains = [starting_chain(kinds, levels, found.typical, least, gauge, room=len(options[-1])) for kinds in options]
     states = cast(int, chains[0].order)
     if seen < states:  # too little to learn any more from
         return chains[0], ()
     blank = np.eye(1, rows[0].shape[1])  # one empty window, since a fit takes no column that is always missing
-    presence = cast(ActivityChain, fit(chains[0], [*without_kinds(rows), blank], tolerance=TOLERANCE).model)
-    settled = with_presence(rows, idleness(presence, rows))
-    result = sweep({str(chain.kinds): chain for chain in chains}, [*settled, blank], [states], tolerance=TOLERANCE)
-    orders = tuple((int(each.name), float(each.bic)) for each in result.fits)
-    return presence.with_kinds_of(cast(ActivityChain, result.best.model)), orders
+    data = [*with_presence(rows, idleness(chains[0], rows)), blank]
+    result = sweep({str(chain.kinds): chain for chain in chains}, data, [states], tolerance=TOLERANCE)
+    return cast(ActivityChain, result.best.model), tuple((int(fit.name), float(fit.bic)) for fit in result.fits)

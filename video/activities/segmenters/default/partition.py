@@ -26,7 +26,7 @@ def likely_kinds(visits: Sequence[np.ndarray], gauge: Gauge, rows: int) -> list[
     gains, groups = zip(*_merges(parts, 1)[::-1][: timing.most_kinds], strict=True)
     charge = parts.shape[2] / 2 * np.log(rows)
     orders = {int(np.sum(np.minimum.accumulate(gains) > charge / eased)) for eased in EASINGS}
-    return [_rates(groups[order - 1]) for order in sorted(orders | {min(orders) - 1 or min(2, len(groups))})]
+    return [_rates(groups[order - 1]) for order in sorted(orders | {1, max(min(orders) - 1, min(2, len(groups)))})]
 
 
 def _rates(groups: np.ndarray) -> np.ndarray:

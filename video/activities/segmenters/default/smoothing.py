@@ -25,12 +25,9 @@ def beliefs(chain: ActivityChain, stretches: Sequence[np.ndarray]) -> list[np.nd
 
 
 def idleness(chain: ActivityChain, stretches: Sequence[np.ndarray]) -> list[np.ndarray]:
-    return [each[:, IDLE] for each in _posterior(chain, without_kinds(stretches))]
-
-
-def without_kinds(stretches: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Whether anything is going on is judged from surprise alone, or a change of kind could be passed off as a rest."""
-    return [np.where(np.arange(rows.shape[1]) < LEVELS, rows, np.nan) for rows in stretches]
+    levels = [np.where(np.arange(rows.shape[1]) < LEVELS, rows, np.nan) for rows in stretches]
+    return [each[:, IDLE] for each in _posterior(chain, levels)]
 
 
 def with_presence(stretches: Sequence[np.ndarray], idle: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -8,11 +8,12 @@ from scipy.ndimage import uniform_filter1d
 
 from vidstate.inference.queries.posteriors import decode
 from vidstate.models.emissions.poisson import Poisson
-from vidstate.models.papers.activity_chain import PRIOR_LEVELS
 from vidstate.models.structures.hmm import HMM
 from vidstate.video.activities.segmenters.default.timing import Timing
 from vidstate.video.activities.segmenters.timeline import bridged, spans_of
 
+# The share of each level of surprise in quiet time and in busy time, before any is seen. Each is worth one window.
+PRIOR_LEVELS = np.array([[0.8, 0.14, 0.04, 0.015, 0.005], [0.1, 0.05, 0.05, 0.1, 0.7]])
 MOST_ROUNDS = 8
 STARTING_LENGTHS = (5, 25, 125)  # windows over which the levels are smoothed, for each start of the training
 
@@ -22,8 +23,8 @@ class Survey(NamedTuple):
 
     spells: list[np.ndarray]  # (spells, 2) of busy time, for each stretch of data
     visits: list[np.ndarray]  # the same, without the bursts and pauses
-    usual: tuple[float, float]
-    mean: tuple[float, float]
+    usual: tuple[float, float]  # of the one in which a moment lies
+    typical: tuple[float, float]
     least: tuple[float, float]
 
 
@@ -39,9 +40,16 @@ def survey(
         turns = [np.diff([bounds[0], *each.ravel(), bounds[-1]]) for each, bounds in zip(visits, edges, strict=True)]
         lengths, rests = (np.concatenate([each[first::2] for each in turns]) for first in (1, 0))
         usual = _usual(lengths), _usual(rests)
-    # One more visit and rest, of the lengths that the least imply, stand in where there are few or none.
-    visit, rest = (np.array([lengths.sum(), rests.sum()]) + timing.briefer * np.array(least)) / (len(lengths) + 1)
-    return Survey(spells, visits, usual, (visit, rest), least)
+    typical = (
+        _typical(lengths, timing.briefer * least[0]),
+        _typical(rests[rests >= least[1]], timing.briefer * least[1]),
+    )
+    return Survey(spells, visits, usual, typical, least)
+
+
+def _typical(lengths: np.ndarray, otherwise: float) -> float:
+    """The geometric mean, so that an empty night does not make the brief rests between its few visits unlikely."""
+    return float(np.exp(np.log(lengths).mean())) if len(lengths) else otherwise
 
 
 def _usual(lengths: np.ndarray) -> float:
@@ -51,13 +59,14 @@ def _usual(lengths: np.ndarray) -> float:
 
 
 def _busy(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Viterbi training of a quiet and a busy state. BIC may prefer either of them alone."""
+    """Viterbi training of a quiet and a busy state. BIC may prefer one state alone."""
     rows = np.nan_to_num(np.concatenate(levels))
     heights = rows @ np.arange(rows.shape[1], dtype=float)
     smoothed = (uniform_filter1d(heights, length) for length in STARTING_LENGTHS)
     trained = (_trained(levels, rows, each > (each.min() + each.max()) / 2) for each in smoothed)
-    paths = [np.zeros(len(rows), bool), np.ones(len(rows), bool), *trained]
-    best = max(paths, key=lambda path: _fitted(rows, path)[0])
+    best = max([np.zeros(len(rows), bool), *trained], key=lambda path: _fitted(rows, path)[0])
+    quiet, busy = np.log(PRIOR_LEVELS) @ rows[~best].sum(axis=0)
+    best |= busy > quiet  # even the quieter state is busy: the scene is never empty
     return np.split(best, np.cumsum([len(each) for each in levels])[:-1])
 
 
@@ -75,13 +84,18 @@ def _fitted(rows: np.ndarray, path: np.ndarray) -> tuple[float, HMM]:
     """Minus half the BIC of the chain that best explains a path, and that chain. Each state is apt to last."""
     seen = np.stack([~path, path]) @ rows
     moved = np.bincount(2 * path[:-1] + path[1:], minlength=4).reshape(2, 2)
-    rates, switches = _shares(seen + PRIOR_LEVELS), np.minimum(_shares(moved + 1)[[0, 1], [1, 0]], 1 / 2)
+    rates, switches = level_shares(rows, ~path, path), np.minimum(_shares(moved + 1)[[0, 1], [1, 0]], 1 / 2)
     moves = np.array([[1 - switches[0], switches[0]], [switches[1], 1 - switches[1]]])
     penalty = np.count_nonzero(seen) / 2 * np.log(len(rows))
     score = np.sum(seen * np.log(rates)) + np.sum(moved * np.log(moves)) - penalty
     return score, HMM(Poisson()).with_values(
         {"emission.rate": rates, "initial": np.full(2, 1 / 2), "transitions": moves}
     )
+
+
+def level_shares(levels: np.ndarray, quiet: np.ndarray, busy: np.ndarray) -> np.ndarray:
+    """(2, levels): how the surprise is distributed in the quiet windows and in the busy ones."""
+    return _shares(np.stack([quiet, busy]) @ np.nan_to_num(levels) + PRIOR_LEVELS)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
