@@ -69,9 +69,8 @@ class Background:
         sight, covered = self._sight, cover(visitors, seen.pixels.shape)
         behind, before = (relit(source, self.picture, Light(covered), sight)[0] for source in (old.picture, seen))
         has_stayed = energy(self.picture.pixels - before) < energy(self.picture.pixels - behind)
-        stayed = spread(
-            cover([blob for blob in visitors if blob.pixels(has_stayed).mean() > 1 / 2], covered.shape), sight.gap
-        )
+        stayers = [blob for blob in visitors if blob.pixels(has_stayed).mean() > 1 / 2]
+        stayed = spread(cover(stayers, covered.shape), sight.gap)
         self.picture = Picture(np.where(stayed[..., None], behind, self.picture.pixels), sight)
         self.noise.restore(old.noise, spread(stayed, sight.sway), self.picture.brightness)
 

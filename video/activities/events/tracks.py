@@ -101,7 +101,8 @@ class Tracker:
     def drop_jumps(self) -> None:
         """What has only just appeared was the beginning of a change of lighting."""
         for track in self._tracks:
-            track.close_outset(Pause(track.recent[-1].blob, math.inf, resumed=False))
+            if len(track.outset) == len(track.recent):
+                track.close_outset(Pause(track.recent[-1].blob, math.inf, resumed=False))
 
     def skip(self, time: float) -> None:
         """A frame in which nothing can be made out."""
@@ -156,8 +157,8 @@ class Tracker:
                 track.close_outset()
 
     def _has_travelled(self, track: Track) -> bool:
-        """Whether, since its last proof, it has gone further than its own length and than scenery sways, by a fairly direct way."""
-        trail = [seen for seen in track.recent if seen.time >= track.proven]
+        """Whether, since its last proof, it has gone fairly straight for more than its own length and a sway."""
+        trail = [seen for seen in track.recent if seen.time >= track.proven] or [track.recent[-1]]
         first, last, sight = trail[0], trail[-1], self._sight
         if first.blob.is_near(last.blob, 0) or last.time - first.time < 2 * sight.step:
             return False

@@ -1,7 +1,6 @@
 """Frames against a background: their blobs, which of those move, and what the background may learn."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from vidstate.video.activities.events.background import Background, Change
 from vidstate.video.activities.events.blobs import Blob, ChangeHistory, connected_blobs, cover
 from vidstate.video.activities.events.grid import Grid, Picture, spread
 from vidstate.video.activities.events.lighting import Light
-from vidstate.video.activities.events.motion import frame_difference
+from vidstate.video.activities.events.motion import FrameDifferences
 from vidstate.video.activities.events.novelty import is_light, is_rearranged, novel_pixels, stir_around
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.activities.events.tracks import Evidence, Sighting, Tracker
@@ -22,7 +21,7 @@ class Viewer:
         self._grid, self._sight, self._least_area = grid, sight, least_area
         shape = grid.watched.shape
         self._history = ChangeHistory(shape, sight.rise, sight.fall)
-        self._past: deque[tuple[float, Picture]] = deque()  # from a step ago until now
+        self._differences = FrameDifferences(sight)
         self._light = Light()
         self._empty: Change | None = None  # the last frame, if it showed nothing
         self._visit: tuple[Picture, list[Blob]] | None = None  # the visitors that were last in view
@@ -41,7 +40,7 @@ class Viewer:
         if self._visit:
             background.uncover(self.background, *self._visit)
         self.background, self._light, self._empty = background, Light(), None
-        self._past.clear()
+        self._differences = FrameDifferences(self._sight)
         self.tracker.drop_jumps()
 
     def compare(self, frame: Frame) -> Change:
@@ -55,10 +54,7 @@ class Viewer:
 
     def look(self, time: float, change: Change) -> None:
         sight, foreground = self._sight, change.foreground & self._grid.watched
-        self._history.update(foreground, time - self._past[-1][0] if self._past else 0)
-        self._past.append((time, change.picture))
-        while len(self._past) > 1 and self._past[1][0] <= time - sight.step + TIME_SLACK:
-            self._past.popleft()
+        self._history.update(foreground, self._differences.add(time, change.picture))
         blobs = sorted(connected_blobs(foreground, sight.gap, self._least_area), key=lambda blob: -blob.area)
         tracks = self.tracker.match(blobs)
         evidence = [track.recent[-1].evidence for track in tracks if track.recent]
@@ -80,7 +76,7 @@ class Viewer:
     def _examine(self, time: float, blobs: list[Blob], change: Change) -> list[Evidence]:
         sight, noise = self._sight, self.background.noise
         hidden = spread(change.foreground, sight.gap) | self._light.hidden
-        moving = noise.motion(frame_difference(self._past[0][1], change.picture, hidden, sight), hidden)
+        moving = noise.motion(self._differences.latest(hidden), hidden)
         novel, stirred = novel_pixels(change, noise, sight), spread(moving, sight.gap)
         np.copyto(self._usual, time, where=~novel)
         familiar, evidence = change.foreground & ~novel, []
