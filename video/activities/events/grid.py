@@ -92,6 +92,12 @@ def spread(mask: np.ndarray, pixels: int) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), square(pixels)).view(bool)
 
 
+def bridged(mask: np.ndarray, radius: int) -> np.ndarray:
+    """A morphological closing that takes everything outside the mask to be empty."""
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), radius, radius, radius, radius, cv2.BORDER_CONSTANT)
+    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square(radius))[radius:-radius, radius:-radius].view(bool)
+
+
 def square(radius: int) -> np.ndarray:
     return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from vidstate.video.activities.events.background import Background, Change
 from vidstate.video.activities.events.blobs import Blob, ChangeHistory, connected_blobs, cover
-from vidstate.video.activities.events.grid import Grid, Picture, spread
+from vidstate.video.activities.events.grid import Grid, Picture, bridged, energy, median, spread
 from vidstate.video.activities.events.lighting import Light
 from vidstate.video.activities.events.motion import FrameDifferences
 from vidstate.video.activities.events.novelty import is_light, is_rearranged, novel_pixels, stir_around
@@ -60,7 +60,7 @@ class Viewer:
         evidence = [track.recent[-1].evidence for track in tracks if track.recent]
         if blobs and (len(evidence) < len(blobs) or self._is_due(time)):
             evidence = self._examine(time, blobs, change)
-        sightings = [self._describe(time, *pair) for pair in zip(blobs, evidence, strict=True)]
+        sightings = [self._describe(time, blob, found, change) for blob, found in zip(blobs, evidence, strict=True)]
         for blob in self.tracker.add(time, tracks, sightings, foreground):
             blob.paint(self._stopped, math.inf)
         visitors = [seen.blob for seen in sightings if seen.is_visitor]
@@ -101,13 +101,15 @@ class Viewer:
             lively = blob.mask & stirred[window]
             self._moved[window][lively], self._stopped[window][lively] = time, math.inf
 
-    def _describe(self, time: float, blob: Blob, evidence: Evidence) -> Sighting:
-        """The features leave out whatever came to rest before the blob's last movement."""
-        window = blob.window()
+    def _describe(self, time: float, blob: Blob, evidence: Evidence, change: Change) -> Sighting:
+        """The row leaves out a blob's faint fringe, and its features whatever came to rest before its last movement."""
+        sight, strength = self._sight, energy(change.residual[blob.window()])
+        core = blob.part(bridged(strength >= sight.share**2 * median(strength[blob.mask]), sight.gap))
+        window = core.window()
         if evidence.moves:
-            self._moved[window][blob.mask & (self._history.values[window] < 1)] = time
-        lively = blob.part(self._moved[window] >= blob.pixels(self._moved).max() - self._sight.calm)
-        return Sighting(time, blob, self._history.describe(blob, lively) * self._grid.to_frame, evidence)
+            self._moved[window][core.mask & (self._history.values[window] < 1)] = time
+        lively = core.part(self._moved[window] >= core.pixels(self._moved).max() - sight.calm)
+        return Sighting(time, blob, self._history.describe(core, lively) * self._grid.to_frame, evidence)
 
     def _learn(self, time: float, change: Change, sightings: list[Sighting]) -> None:
         seconds, self._learnt = min(time - self._learnt, self._sight.calm), time
