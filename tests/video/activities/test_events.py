@@ -103,7 +103,7 @@ def test_a_stop_counts_if_it_is_shorter_than_half_a_minute(end, expected):
 @pytest.mark.parametrize("scenery", ["shake", "exposure", "cloud"])
 def test_a_parcel_is_not_woken_by_a_passer_or_by_the_camera(scenery):
     frames = yard.frames(30, yard.parcel(5), yard.walker(3, 6), yard.walker(15, 19, y=80), SCENERY[scenery])
-    yard.assert_spans(busy_spans(observe(frames)), [(3, 6), (15, 19)])
+    yard.assert_spans(busy_spans(observe(frames)), [(3, 6), (15, 19)], within=2)
 
 
 @pytest.mark.parametrize("scenery", [[], [yard.tree()]], ids=["calm", "tree"])

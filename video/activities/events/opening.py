@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from vidstate.video.activities.events.background import Background, Change
-from vidstate.video.activities.events.blobs import connected_blobs, cover
+from vidstate.video.activities.events.blobs import Blob, connected_blobs, cover
 from vidstate.video.activities.events.grid import CHANNEL_SUM, Grid, Picture, resized, spread, square
 from vidstate.video.activities.events.lighting import Light, relit
 from vidstate.video.activities.events.noise import Noise, fluctuation, peaks
+from vidstate.video.activities.events.novelty import is_rearranged
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.media.frames import TIME_SLACK, Frame
 from vidstate.video.media.schedule import Span
@@ -72,15 +73,16 @@ class Opening:
 
         stirred = len(self._samples) - self._calm_samples
         calm = with_noise(self._changes[stirred:])
-        was_filled = any(calm.is_lost(calm.compare(sample, Light())) for sample in self._samples[:stirred])
+        whole = Blob(0, 0, np.ones_like(self._watched))
+        changes = (calm.compare(sample, Light()) for sample in self._samples[:stirred])
+        was_filled = any(calm.is_lost(each) and not is_rearranged(whole, each, self._sight) for each in changes)
         return calm if was_filled or not stirred else with_noise(self._changes)
 
     def _sample(self, frame: Frame) -> bool:
         sight, last = self._sight, self._samples[-1]
         picture = Picture.of(frame.image, sight)
-        before = Background(
-            last, Noise(self._changes[-1] if self._changes else self._silence, last.brightness, sight), sight
-        )
+        so_far = self._changes[-1] if self._changes else self._silence
+        before = Background(last, Noise(so_far, last.brightness, sight), sight)
         change = before.compare(picture, Light())
         if self._changes and before.is_relit(change):
             return False
@@ -95,12 +97,8 @@ class Opening:
     def _calmest(self, lit: np.ndarray) -> np.ndarray:
         """Each pixel's median, with the samples weighted by how calm it was around there and then."""
         sight = self._sight
-        stir = np.array(
-            [
-                cv2.resize(cv2.dilate(cv2.transform(step[-1], CHANNEL_SUM), square(1)), lit.shape[2:0:-1])
-                for step in self._changes
-            ]
-        )
+        coarse = (cv2.dilate(cv2.transform(step[-1], CHANNEL_SUM), square(1)) for step in self._changes)
+        stir = np.array([cv2.resize(cells, lit.shape[2:0:-1]) for cells in coarse])
         stir = np.maximum(np.concatenate([stir[:1], stir]), np.concatenate([stir, stir[-1:]]))
         weights = (stir + (sight.least_motion / sight.surprise) ** 2) ** -2
         order = np.argsort(lit[..., 0], axis=0)
