@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from experiments.activities.generated_counts import write
 from tests.shell.activity_runs import complaints, run
 from tests.video.activities import yard
+from tests.video.activities.tallies import tally
 from vidstate.video.activities import sources
 from vidstate.video.activities.review import clips as review
 from vidstate.video.activities.review.clips import BOX_COLOUR, Review
@@ -200,3 +202,23 @@ def test_a_full_disk_leaves_no_half_file_and_a_rerun_succeeds(output, tmp_path, 
     assert (code, list(tmp_path.iterdir())) == (1, [])
     assert complaints(lines) == [f"error: {tmp_path / 'counts' / 'counts.csv'}: No space left on device"]
     assert run(*arguments)[0] == 0
+
+
+def test_missing_footage_and_unfamiliar_activity_are_shown_as_such(output, tmp_path, open_page):
+    for name in ("220000", "221020"):
+        yard.film(tmp_path / "card" / f"gate_20250301_{name}.mp4", 20, yard.walker(4, 10))
+    code, lines = run(tmp_path / "card", "--join", "--scene", output / "scene.vidstate", "-o", tmp_path / "gap")
+    segments = pd.read_csv(next(tmp_path.glob("gap/*/segments.csv")))
+    assert segments[segments.state == -1].to_numpy().tolist() == [[20, 620, -1, 0, 0]]
+    assert code == 0 and any("10 min with no data" in line for line in lines)
+    page = open_page(tmp_path / "gap" / "report.html")
+    assert page.locator("#missing").inner_text() == "10 min"
+    assert page.locator("#timeline .no-data").count() == 1
+    assert "No data" in page.locator('#segments [data-state="-1"]').text_content()
+
+    for name, column in (("known", 0), ("new", 1)):
+        write(tally(1000, (300, 600, column)), tmp_path / f"{name}.csv")
+    assert run(tmp_path / "known.csv", "-o", tmp_path / "known")[0] == 0
+    assert run(tmp_path / "new.csv", "--scene", tmp_path / "known" / "scene.vidstate", "-o", tmp_path / "new")[0] == 0
+    first = open_page(tmp_path / "new" / "report.html").locator("#unusual li").first.inner_text()
+    assert "Unfamiliar activity" in first and "unlike any activity" in first

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,8 @@ from tests.video.activities import yard
 from tests.video.activities.yard import active_spans, assert_spans
 from vidstate.video.activities import watching
 from vidstate.video.activities.workers import extractor
+from vidstate.video.media.encoding import write_video
+from vidstate.video.scoring.segment_files import read_segments
 
 VISITS = [(4, 10), (15, 25)]
 THINGS = yard.walker(*VISITS[0]), yard.stander(*VISITS[1], colour=yard.BLUE)
@@ -42,6 +45,7 @@ def test_real_clips_match_their_truth(shared_data, name):
     segments, end = only(shared_data / "activity" / "video" / f"{name}.mp4").segments, truth.end.iloc[-1]
     found, true = (table.start[table.start.between(2, end - 2)] for table in (segments, truth))
     np.testing.assert_allclose(found, true, atol=2)
+    assert segments.state.max() == 1
     times = np.arange(0, end, 0.05)
     assert np.mean(is_active(segments, times) == is_active(truth, times)) >= 0.93
 
@@ -71,6 +75,36 @@ def test_a_saved_scene_cuts_as_it_did_and_counts_frame_by_frame(result, video, t
     pd.testing.assert_frame_equal(only(video, scene=scene).segments, learnt.segments)
     rows = [row for *_, row in watching._video_rows(str(video), scene, None, 1, 1)]
     np.testing.assert_array_equal(rows, learnt.counts.values)
+
+
+@pytest.mark.filterwarnings("error")
+def test_watch_gives_the_states_that_activity_does(result, video):
+    live, whole = read_segments(vs.video.watch(video, result.scene)), result.recordings[0].segments
+    assert live.state.tolist() == whole.state.tolist()
+    np.testing.assert_allclose(live.start, whole.start, atol=0.3)
+
+
+@pytest.mark.parametrize(("width", "cause"), [(yard.WIDTH, "its view is not the scene's"), (224, "224×120")])
+def test_another_camera_is_warned_of(result, tmp_path, width, cause):
+    view = cv2.resize(np.random.default_rng(5).integers(0, 255, (15, 20, 3), np.uint8), (width, yard.HEIGHT))
+    write_video(other := tmp_path / "other.mp4", [view] * 15, 5)
+    with pytest.warns(UserWarning, match=cause):
+        only(other, scene=result.scene)
+    with pytest.warns(UserWarning, match=cause):
+        list(vs.video.watch(other, result.scene))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_same_view_by_night_is_not_another_camera(result, tmp_path):
+    night = yard.film(tmp_path / "night.mp4", 3, yard.night_from(0), yard.stander(-1, 9), light=0.5)
+    assert only(night, scene=result.scene).end == 3
+
+
+def test_the_least_size_and_the_sensitivity_are_kept_in_the_scene(result, video):
+    blind = vs.video.activity(video, min_size=60, sensitivity=0.9)
+    assert blind.recordings[0].active_seconds == only(video, scene=blind.scene).active_seconds == 0
+    assert blind.scene.front_end.sensitivity == 0.9
+    assert only(video, scene=result.scene, min_size=60).active_seconds == 0
 
 
 def test_a_scene_refuses_other_settings_and_a_table_scene_refuses_video(result, video):
@@ -168,6 +202,8 @@ def test_open_files_and_pictures_do_not_accumulate(result, tmp_path):
         ({"start": "2025-03-01 22:00"}, "give it as the clock"),
         ({"clock": "yesterday"}, "not a date and time"),
         ({"fps": 0}, "frame rate"),
+        ({"sensitivity": 0}, "sensitivity"),
+        ({"min_size": 5, "paper": True}, "do not apply"),
         ({"jobs": 0}, "jobs"),
         ({"method": "magic"}, "magic"),
         ({"scene": vs.mohmm()}, "one that `activity` learnt"),

@@ -51,3 +51,13 @@ def test_real_logs_off_line_and_watched(shared_data):
     live = scores((vs.video.watch(day, scene) for day in test), truths, **LOG_PROTOCOL)
     assert live.f1.mean() >= scores(map(alone.get, test), truths, **LOG_PROTOCOL).f1.mean() - 0.05
     assert live.delay.median() <= 90
+
+
+def test_hard_footage(shared_data):
+    clips = sorted((shared_data / "hard-footage").glob("*.mp4"))
+    results = [vs.video.activity(clip).recordings[0].segments for clip in clips]
+    table = scores(results, map(truth_of, clips))
+    true, found, false = table[["true", "found", "false"]].sum()
+    assert len(clips) == 10
+    assert table.active_right.mean() >= 0.93
+    assert 2 * found / (true + found + false) >= 0.9
