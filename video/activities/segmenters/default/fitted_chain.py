@@ -36,7 +36,7 @@ class FittedChain:
         edges = [window_edges(*stretch, gauge.window) for stretch in stretches]
         rows = [gauge.rows(timeline.means(each)) for each in edges]
         return [
-            sharpened(runs_of(likeliest(belief, own, gauge), belief, bounds), timeline, gauge)
+            sharpened(runs_of(likeliest(belief, own, gauge, self.time_scale), belief, bounds), timeline, gauge)
             for belief, own, bounds in zip(beliefs(self.chain, rows), rows, edges, strict=True)
         ]
 

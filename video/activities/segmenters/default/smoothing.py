@@ -47,10 +47,12 @@ def _posterior(chain: ActivityChain, stretches: Sequence[np.ndarray]) -> list[np
     return [chain.by_activity(each) for each in posterior(chain, [*stretches, padding])[:-1]]
 
 
-def likeliest(belief: np.ndarray, rows: np.ndarray, gauge: Gauge) -> np.ndarray:
+def likeliest(belief: np.ndarray, rows: np.ndarray, gauge: Gauge, time_scale: float) -> np.ndarray:
     """A pause belongs to the work before it, unless it is long and other work follows."""
     path = np.full(len(belief), IDLE)
     for first, last in spans_of(belief[:, IDLE] < 1 / 2, np.arange(len(belief) + 1)):
+        if (last - first) * gauge.window < time_scale and belief[first:last, IDLE].min() > 1 - gauge.timing.sure:
+            continue  # a burst that only might belong to the visit beside it
         shown = first + np.flatnonzero(rows[first:last, 0] == 0)
         shown = shown if len(shown) else np.arange(first, last)
         kinds = _lasting_kinds(belief[shown, 1:], gauge.timing.bursts[1] / gauge.window)
