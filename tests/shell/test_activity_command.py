@@ -123,7 +123,7 @@ def test_the_report(output, open_page):
     page = open_page(output / "report.html")
     assert page.inner_text("h1") == NAME
     assert page.inner_text("#active-minutes") == "0.6 min"
-    assert [page.locator(part).count() for part in (".block", ".burst", "#bursts img", ".bic")] == [4, 1, 1, 1]
+    assert [page.locator(part).count() for part in (".block", ".burst", "#bursts img", ".bic")] == [4, 1, 1, 2]
     assert page.locator("#segments article img").count() == 9
     assert page.locator(".classes figure").count() == pd.read_csv(output / NAME / "events.csv")["class"].nunique()
     assert re.search(r"00:00:10.*longer than usual", page.locator("#unusual li").first.inner_text(), re.DOTALL)
@@ -210,9 +210,9 @@ def test_missing_footage_and_unfamiliar_activity_are_shown_as_such(output, tmp_p
     code, lines = run(tmp_path / "card", "--join", "--scene", output / "scene.vidstate", "-o", tmp_path / "gap")
     segments = pd.read_csv(next(tmp_path.glob("gap/*/segments.csv")))
     assert segments[segments.state == -1].to_numpy().tolist() == [[20, 620, -1, 0, 0]]
-    assert code == 0 and any("10 min with no data" in line for line in lines)
+    assert code == 0 and any("10 min 00 s with no data" in line for line in lines)
     page = open_page(tmp_path / "gap" / "report.html")
-    assert page.locator("#missing").inner_text() == "10 min"
+    assert page.locator("#missing").inner_text() == "10 min 00 s"
     assert page.locator("#timeline .no-data").count() == 1
     assert "No data" in page.locator('#segments [data-state="-1"]').text_content()
 

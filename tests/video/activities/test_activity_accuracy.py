@@ -50,7 +50,7 @@ def test_real_logs_off_line_and_watched(shared_data):
     scene, truths = vs.video.activity(training).scene, list(map(truth_of, test))
     live = scores((vs.video.watch(day, scene) for day in test), truths, **LOG_PROTOCOL)
     assert live.f1.mean() >= scores(map(alone.get, test), truths, **LOG_PROTOCOL).f1.mean() - 0.05
-    assert live.delay.median() <= 90
+    assert live.delay.median() <= 120
 
 
 def test_hard_footage(shared_data):

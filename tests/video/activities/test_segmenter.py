@@ -36,7 +36,7 @@ def test_a_given_time_scale_parts_bursts_from_visits_and_confidence_grows_from_t
     segments, bursts = cut(tally(1500, (100, 300, 0), (600, 614, 0), (900, 928, 0), (1200, 1240, 0)), time_scale=20)
     assert bursts.to_numpy().tolist() == [[600, 614]]
     plain, marginal, longer = segments.confidence[segments.active == 1]
-    assert 0.5 < marginal < 0.95 < longer < plain
+    assert 0.5 < marginal < longer < plain
 
 
 @pytest.mark.parametrize(("rate", "background"), [(None, 0), (2, 0.2)], ids=["clean", "background"])

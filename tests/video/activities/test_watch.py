@@ -81,11 +81,8 @@ def test_it_gives_the_same_states_for_nearly_all_of_the_time(watch, counts, opti
 
 def test_a_visit_is_renamed_when_its_opening_proves_to_be_only_that(watch):
     messages = list(watch(tally(1200, (300, 325, 0), (325, 900, 1)), scene_of(shift(), time_scale=10)))
-    assert [(m["type"], m["time"], m["state"]) for m in messages[1:-1]] == [
-        ("breakpoint", 300, 1),
-        ("state", 300, 2),
-        ("breakpoint", 900, 0),
-    ]
+    assert [(m["time"], m["state"]) for m in of_type(messages, "breakpoint")] == [(300, 1), (900, 0)]
+    assert [of_type(messages, "state")[-1][name] for name in ("time", "state")] == [300, 2]
 
 
 def test_unfamiliar_activity_has_its_own_state(watch):

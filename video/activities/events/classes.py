@@ -16,7 +16,6 @@ from vidstate.video.activities.events.front_end import FrontEnd
 MOST_CLASSES = 12
 MOST_EVENTS = 1_000  # successive frames repeat an event, so with more of them BIC would go on adding classes
 SPACING = 0.5  # seconds
-LEAST_EVENTS = 71  # as many as two classes have parameters
 RESTARTS, TOLERANCE = 3, 1e-3  # a quick search: the classes need only be sensible
 BATCH = 65_536  # events classified at once
 SHARE_DECIMALS = 6
@@ -27,12 +26,13 @@ def learn_classes(recordings: Sequence[Extraction], seed: int) -> tuple[Mixture 
     features = np.concatenate([_spaced(each)[:, : len(FEATURES)] for each in recordings])
     if len(features) > MOST_EVENTS:
         features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
-    if len(features) < LEAST_EVENTS or len(np.unique(features, axis=0)) < MOST_CLASSES:
+    most = min(len(np.unique(features, axis=0)) // (len(FEATURES) + 1), MOST_CLASSES)  # each needs a covariance
+    if most < 2:
         return None, ()
     result = sweep(
         event_gmm(),
         features.astype(float),
-        orders=range(1, MOST_CLASSES + 1),
+        orders=range(1, most + 1),
         seed=seed,
         restarts=RESTARTS,
         tolerance=TOLERANCE,

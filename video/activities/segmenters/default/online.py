@@ -65,20 +65,31 @@ class ChainFollower:
         first = max(self.recent[0].start, self._since, now - RECENT_WINDOWS * self._gauge.window)
         if now <= first:
             return
-        (runs,) = self._segmenter.smoothed(timeline_from(self.recent), [(first, now)])
+        timeline = timeline_from(self.recent)
+        (runs,) = self._segmenter.smoothed(timeline, [(first, now)])
         for start, end, state in zip(runs.start, runs.end, runs.state.tolist(), strict=True):
-            if end == now and end - start < self._wait(state) and not (is_last and self._state is None):
-                break
-            if state != self._state and start > self._since:
+            if state == self._state:
+                continue
+            if start == first and self._state is not None:
+                if IDLE not in (state, self._state):
+                    self._state = state
+                    yield {"type": "state", "time": self._since, "active": 1, "state": state}
+                    continue
+                if end < now:
+                    continue
+                # What was reported has proved too brief. It cannot be taken back, so it ends as soon as it can.
+                ends = self._segmenter.bursts([(start, end)], timeline)[:1, 1] if state == IDLE else []
+                start = max([*ends, start + self._gauge.window])
+            is_settled = end < now or end - start >= self._wait(state) or (is_last and self._state is None)
+            if is_settled and start < end:
                 yield from self._bursts(start)
                 yield self._change(start, state)
-            elif state != self._state and IDLE not in (state, self._state):
-                yield self._change(start, state) | {"type": "state"}
 
     def _wait(self, state: int) -> float:
         """How long a state must have lasted, to be no burst or pause."""
-        is_rest = state == IDLE and self._state is not None
-        return self._segmenter.least_rest if is_rest else self._segmenter.time_scale
+        if state == IDLE and self._state is not None:
+            return min(self._segmenter.least_rest, self._gauge.timing.lasting)
+        return self._segmenter.time_scale
 
     def _change(self, time: float, state: int) -> Message:
         kind = "breakpoint" if self._has_started else "start"
