@@ -24,6 +24,8 @@ def compare(
     alone = [scene_scores(vs.video.learn_segmenter([day[0]]), [day], **protocol) for day in test]
     yield "auto, each alone", pd.concat(alone)
     for method, paper in RECIPES:
+        if (method, paper) == ("mohmm", True) and len(test) > 1:
+            continue  # fitted to each day, row by row, it would take most of an hour
         segmenter = vs.video.learn_segmenter([counts for counts, _ in training], method=method, paper=paper)
         yield method + " --paper" * paper, scene_scores(segmenter, test, **protocol)
     yield "ruptures", ruptures_scores(test, window, **protocol)
@@ -46,7 +48,7 @@ def main(folder: Path) -> None:
         for name, table in compare(days[:TRAINING_DAYS], days, LOG_WINDOW, LOG_PROTOCOL):
             rows[name][f"{home} F1"] = table.f1.mean()
             every_day[name] += list(table.f1)
-    show({name: row | {"all logs F1": pd.Series(every_day[name]).mean()} for name, row in rows.items()})
+    show({name: row | {"all logs F1": pd.Series(every_day[name], dtype=float).mean()} for name, row in rows.items()})
 
 
 if __name__ == "__main__":
