@@ -14,8 +14,8 @@ from vidstate.video.activities.events.classes import scene_vectors
 from vidstate.video.activities.scene import Scene, check_scene
 from vidstate.video.activities.segmenters.protocol import Message, Segmenter
 from vidstate.video.activities.segmenters.spans import Intervals
-from vidstate.video.activities.view import view_of
-from vidstate.video.media.frames import open_video
+from vidstate.video.activities.view import ViewFinder
+from vidstate.video.media.frames import Frame, Video, open_video
 from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.streams import is_live, live_frames, public_name
 
@@ -86,9 +86,19 @@ def _video_rows(source: str, scene: Scene, fps: float | None, timeout: float, gi
 
     detector, now = front_end.detector(), 0.0
     with single_threaded:
-        for index, frame in enumerate(frames):  # a frame's events may come some seconds late
-            if not index:
-                scene.check_camera(public_name(source), videos, view_of(frame.image))
+        for frame in _checked(frames, scene, public_name(source), videos):  # its events may come some seconds late
             now = frame.time
             yield from ((now, time, counted(rows)) for time, rows in detector.update(frame))
     yield from ((now, time, counted(rows)) for time, rows in detector.finish())
+
+
+def _checked(frames: Iterator[Frame], scene: Scene, label: str, videos: list[Video]) -> Iterator[Frame]:
+    """The frames, with a warning after the first few seconds if they are another camera's."""
+    finder = ViewFinder()
+    for frame in frames:
+        finder.add(frame)
+        yield frame
+        if finder.is_ready:
+            break
+    scene.check_camera(label, videos, finder.view)
+    yield from frames

@@ -100,6 +100,13 @@ def test_the_same_view_by_night_is_not_another_camera(result, tmp_path):
     assert only(night, scene=result.scene).end == 3
 
 
+@pytest.mark.filterwarnings("error")
+def test_sensor_noise_is_not_another_camera(shared_data):
+    clip = shared_data / "hard-footage" / "fir-joined-a.mp4"
+    scene = vs.video.activity(clip, end=10).scene
+    assert [only(clip, scene=scene, start=start, end=start + 5).offset for start in (20, 300)] == [20, 300]
+
+
 def test_the_least_size_and_the_sensitivity_are_kept_in_the_scene(result, video):
     blind = vs.video.activity(video, min_size=60, sensitivity=0.9)
     assert blind.recordings[0].active_seconds == only(video, scene=blind.scene).active_seconds == 0

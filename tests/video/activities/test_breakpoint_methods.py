@@ -10,8 +10,8 @@ from scipy.stats import poisson
 
 import vidstate as vs
 from tests.video.activities.tallies import cut, shift, tally
-from vidstate.video.activities.segmenters.paper.dce import survival
 from vidstate.video.activities.segmenters.default.partition import BATCH, best_parts
+from vidstate.video.activities.segmenters.paper.dce import survival
 from vidstate.video.activities.segmenters.paper.fbr import Relevance, Vertex
 from vidstate.video.activities.segmenters.paper.methods import fitted_mohmm
 

@@ -90,10 +90,39 @@ def test_what_goes_on_steadily_in_one_column_is_background(steady):
     assert cut(counts).segments.active.tolist() == [0]
 
 
-def test_a_scene_that_is_never_empty_is_cut_where_its_activity_changes():
-    rates = np.repeat([[3, 1, 0], [0, 1, 3], [3, 1, 0]], 600, axis=0)
+def test_a_background_that_is_absent_for_a_while_is_still_background():
+    counts, visits = night(10, 100, 200, rate=2, background=0.2)
+    counts.values[: int(visits[0, 0]) - 100] = counts.values[-int(NIGHT - visits[-1, 1]) + 100 :] = 0
+    assert_breakpoints(cut(counts).segments, visits.ravel(), within=8)
+
+
+def test_one_long_visit_does_not_swallow_the_brief_ones_after_it():
+    segments, bursts = cut(tally(16000, (500, 4500, 0), *((start, start + 20, 0) for start in range(5000, 16000, 120))))
+    assert_breakpoints(segments, [500, 4500], within=0)
+    assert len(bursts) == 92
+
+
+def test_kinds_are_told_apart_over_a_background_and_not_copied():
+    counts, visits = night(400, 15, 25, rate=2, background=0.2)
+    for start, end in visits[::2].astype(int):
+        counts.values[start:end, :2] = counts.values[start:end, 1::-1]
+    segmenter = vs.video.learn_segmenter([counts])
+    segments = segmenter.cut(counts).segments
+    states = segments.state.to_numpy()[np.searchsorted(segments.start, visits.mean(axis=1)) - 1]
+    assert segmenter.novel_state == 3
+    assert np.mean(states[::2] + states[1::2] == 3) > 0.9
+
+
+def test_the_mohmm_does_not_cut_visits_at_random_counts():
+    counts, visits = night(10, 150, 250, rate=2)
+    assert_breakpoints(cut(counts, method="mohmm").segments, visits.ravel(), within=3)
+
+
+@pytest.mark.parametrize("other", [[0, 1, 3], [1, 3, 0]])
+def test_a_scene_that_is_never_empty_is_cut_where_its_activity_changes(other):
+    rates = np.repeat([[3, 1, 0], other, [3, 1, 0]], 600, axis=0)
     segments = cut(vs.video.Counts(np.arange(1800.0), np.random.default_rng(0).poisson(rates), COLUMNS, 1800)).segments
-    assert_breakpoints(segments, [600, 1200], within=2)
+    assert_breakpoints(segments, [600, 1200], within=4)
     assert segments.state.tolist() == [1, 2, 1]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.events.observations import Observation
-from vidstate.video.activities.view import view_of
+from vidstate.video.activities.view import ViewFinder
 from vidstate.video.media.footage import Coverage, Log, joined_pictures
 from vidstate.video.media.frames import Frame, Video, as_frames
 from vidstate.video.media.opencv_threads import single_threaded
@@ -53,7 +53,7 @@ class Extraction:
     end: float
     damage: tuple[str, ...]
     picture: np.ndarray  # the scene, at the analysed size
-    view: np.ndarray  # a tiny copy, which is kept when recordings come to share one picture
+    view: np.ndarray  # see `ViewFinder`
     restless: np.ndarray  # booleans of that size: where scenery moved by itself for much of the time
 
 
@@ -72,12 +72,13 @@ class Sheet:
 
 def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
     sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
-    coverage = Coverage(job.videos)
+    coverage, finder = Coverage(job.videos), ViewFinder()
     with single_threaded:
         detector = job.front_end.detector(job.glimpses)
         with closing(read_ahead(job.frames(log))) as frames:
             for frame in frames:
                 picture = frame.image if picture is None else picture
+                finder.add(frame)
                 sheet.add(detector.update(frame))
                 advance(min(coverage.seconds(job.span[0], frame.time) / seconds, 1.0))
         sheet.add(detector.finish())
@@ -91,6 +92,6 @@ def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
         end=min(log.end, job.span[1]),
         damage=tuple(log.damage),
         picture=picture,
-        view=view_of(picture),
+        view=finder.view,
         restless=detector.restless,
     )

@@ -19,13 +19,14 @@ class SurpriseDetector:
     def __init__(
         self, watched: np.ndarray, sight: Sight, sensitivity: float, least_area: float | None, glimpses: Glimpses | None
     ) -> None:
+        over_noise = max(1 / sensitivity, (3 + 1 / sensitivity) / 4)  # these bars must stay clear of the noise itself
         """`least_area` is in the frames' pixels."""
         self._grid, self._glimpses = Grid(watched, sight), glimpses
         self._sight = replace(
             sight,
-            surprise=sight.surprise / sensitivity,
-            proof=sight.proof / sensitivity,
-            over_median=sight.over_median / sensitivity,
+            surprise=sight.surprise * over_noise,
+            proof=sight.proof * over_noise,
+            over_median=sight.over_median * over_noise,
             least_contrast=sight.least_contrast / sensitivity,
             least_motion=sight.least_motion / sensitivity,
         )

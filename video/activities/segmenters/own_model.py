@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from vidstate.inference.em.fitting import fit
-from vidstate.inference.queries.online_filter import OnlineFilter
 from vidstate.inference.queries.posteriors import decode, posterior
 from vidstate.inference.sweep import sweep
 from vidstate.models.emissions.bernoulli import Bernoulli
@@ -21,9 +20,9 @@ from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters.built_on_chain import BuiltOnChain
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
 from vidstate.video.activities.segmenters.default.sharpening import sharpened
-from vidstate.video.activities.segmenters.protocol import Cut, Message, Orders
+from vidstate.video.activities.segmenters.own_model_online import ModelFollower
+from vidstate.video.activities.segmenters.protocol import Cut, Orders
 from vidstate.video.activities.segmenters.segmentation import IDLE, Runs, in_order, runs_of
-from vidstate.video.activities.segmenters.spans import Interval, Windows
 from vidstate.video.activities.segmenters.timeline import Timeline, spans_of, window_edges
 
 USUAL = 3  # a usual window's strength, as a whole number; rounding keeps a Gaussian from narrowing onto a point
@@ -59,11 +58,17 @@ class ModelSegmenter(BuiltOnChain):
         return cls(base, method, result.best.model, tuple((each.order, float(each.bic)) for each in result.fits))
 
     def with_lasting_phases(self) -> Self:
-        """An HMM's fit is far quicker without a least duration, and its states are much the same."""
+        """For the MOHMM, whose fitted states follow each step of rounding from one window to the next.
+
+        They are made a step wide, a switch is given the default's price, and a phase a least length.
+        """
         if not isinstance(self.model, HMM):
             return self
-        least = math.ceil(self.base.gauge.timing.lasting / self.window)
-        return replace(self, model=self.model.with_values({"least_duration": least, "whole_visits": least > 1}))
+        timing, scale = self.base.gauge.timing, np.maximum(self.model.emission.values()["scale"], 1)
+        least = math.ceil(timing.lasting / self.window)
+        odds = np.exp(-timing.handover * timing.longest_memory / timing.windows[1] * (1 - np.eye(len(scale))))
+        chain = {"transitions": odds / odds[0].sum(), "least_duration": least, "whole_visits": least > 1}
+        return replace(self, model=self.model.with_values(chain | {"emission.scale": scale}))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -83,8 +88,8 @@ class ModelSegmenter(BuiltOnChain):
         runs = self.base.runs(timeline)
         return self.base.tables(in_order([runs.only(runs.state <= IDLE), *self._phases(runs, timeline)]), timeline)
 
-    def follower(self) -> "ModelFollower":
-        return ModelFollower(self)
+    def follower(self) -> ModelFollower:
+        return ModelFollower(self.base, self.model, self.window, self.observations)
 
     def _visits(self, runs: Runs) -> list[np.ndarray]:
         """The edges of the windows of each."""
@@ -99,62 +104,6 @@ class ModelSegmenter(BuiltOnChain):
         for path, belief, edges in zip(decode(self.model, data), posterior(self.model, data), visits, strict=True):
             phases = runs_of(path, belief, edges)
             yield sharpened(phases._replace(state=phases.state + 1), timeline, self.base.gauge)
-
-
-class ModelFollower:
-    """Passes on the chain's changes between idle and active time, and filters the model within each visit."""
-
-    def __init__(self, segmenter: ModelSegmenter) -> None:
-        self._segmenter, self._chain = segmenter, segmenter.base.follower()
-        self._visit: tuple[Windows, OnlineFilter] | None = None
-        self._state = self._leader = IDLE
-        self._led_since = 0.0
-
-    def update(self, span: Interval) -> Iterator[Message]:
-        was_in_visit = self._visit
-        yield from self._relayed(self._chain.update(span))
-        if self._visit and self._visit is was_in_visit:
-            yield from self._follow(self._chain.recent[-1])
-
-    def finish(self) -> Iterator[Message]:
-        return self._relayed(self._chain.finish())
-
-    def _relayed(self, messages: Iterator[Message]) -> Iterator[Message]:
-        for message in messages:
-            if not message.get("active"):
-                self._visit = None
-                yield message
-            elif self._visit is None:
-                yield message | {"state": self._begin()}
-
-    def _begin(self) -> int:
-        """Take the spans that showed the visit, and name its state: if need be, from less than a window."""
-        segmenter, windows = self._segmenter, Windows(self._segmenter.window)
-        self._visit, self._state, self._leader = (windows, OnlineFilter(segmenter.model)), IDLE, IDLE
-        for span in self._chain.recent:
-            list(self._follow(span))
-        if self._leader == IDLE:
-            (row,) = segmenter.observations(windows.unfinished().values[None])
-            self._leader = 1 + int(OnlineFilter(segmenter.model).update(row).argmax())
-        self._state = self._leader
-        return self._state
-
-    def _follow(self, span: Interval) -> Iterator[Message]:
-        assert self._visit
-        (windows, belief_filter), segmenter = self._visit, self._segmenter
-        for window in windows.update(span):
-            (row,) = segmenter.observations(window.values[None])
-            belief = belief_filter.update(row)
-            if np.isnan(row).all():
-                continue
-            if (leader := 1 + int(belief.argmax())) != self._leader:
-                self._leader, self._led_since = leader, window.start
-            has_lasted = round((window.end - self._led_since) / segmenter.window) >= getattr(
-                segmenter.model, "least_duration", 1
-            )
-            if leader != self._state and belief.max() > segmenter.base.gauge.timing.sure and has_lasted:
-                self._state = leader
-                yield {"type": "breakpoint", "time": self._led_since, "active": 1, "state": leader}
 
 
 def _largest(emission: object, columns: int) -> np.ndarray:

@@ -33,6 +33,15 @@ class Background:
         measured = self.of(list(calm.T))
         return Background(np.minimum(measured.mean, 2 * self.mean), measured.grain)
 
+    def silenced(self) -> "Background":
+        return Background(0 * self.mean, self.grain)
+
+    def raised_to_strays(self, windows: np.ndarray) -> "Background":
+        """With the rate of a column's quieter half, if that is of lone events which leave most windows empty."""
+        half, one_event = self.beneath(windows, 1 / 2), np.min(windows, axis=0, where=windows > 0, initial=np.inf)
+        is_strays = (half.events < np.log(2)) & (half.grain < 1.5 * one_event)
+        return Background(*np.where(is_strays, (half.mean, half.grain), (self.mean, self.grain)))
+
     def averaged(self, windows: float) -> "Background":
         return Background(self.mean, self.grain / windows)
 
@@ -40,6 +49,9 @@ class Background:
     def events(self) -> np.ndarray:
         """Those of each column that a window expects."""
         return self.mean / self.grain
+
+    def excess(self, windows: np.ndarray) -> np.ndarray:
+        return np.maximum(windows - self.mean, 0)
 
     def levels(self, windows: np.ndarray, surprises: tuple[float, ...]) -> np.ndarray:
         """One-hot rows. Surprise is the Poisson deviance of the column, or the total, that most exceeds its mean."""
@@ -55,7 +67,7 @@ class Background:
 def _quietest(values: np.ndarray, share: float) -> np.ndarray:
     """The values whose neighbours are lowest, near or far. Steady noise gains nothing from being chosen so."""
     best, reach = values, 2
-    while reach < share * len(values) * 4 and best.any():
+    while reach < len(values) / 5 and best.any():
         around = uniform_filter1d(values, 2 * reach + 1, mode="wrap") * (2 * reach + 1) - values
         chosen = values[around <= np.quantile(around, share) + 1e-9 * values.max()]
         best, reach = min(best, chosen, key=np.mean), reach * 4

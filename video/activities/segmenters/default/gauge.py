@@ -27,8 +27,12 @@ class Gauge:
         return self.background.levels(means, self.timing.surprises)
 
     def strengths(self, means: np.ndarray) -> np.ndarray:
-        """Square roots make which events happen count for more than how many. A window with no surprise is missing."""
-        return np.where(self.levels(means)[:, :1] == 0, np.sqrt(means / self.unit) + self.timing.floor, np.nan)
+        """A window with no surprise says nothing of kinds, and is missing."""
+        return np.where(self.levels(means)[:, :1] == 0, self.roots(means) + self.timing.floor, np.nan)
+
+    def roots(self, means: np.ndarray) -> np.ndarray:
+        """Of what exceeds the background. They make which events happen count for more than how many."""
+        return np.sqrt(self.background.excess(means) / self.unit)
 
 
 def usual_total(means: np.ndarray) -> float:

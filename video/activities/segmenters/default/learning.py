@@ -1,7 +1,7 @@
 """Learning the default segmenter: survey the recordings, then fit the chain with each likely number of kinds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self, cast
+from typing import cast
 
 import numpy as np
 
@@ -11,36 +11,17 @@ from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters.default.background import Background
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
 from vidstate.video.activities.segmenters.default.gauge import Gauge, usual_total
+from vidstate.video.activities.segmenters.default.grid import Grid
 from vidstate.video.activities.segmenters.default.partition import likely_kinds
 from vidstate.video.activities.segmenters.default.smoothing import idleness, with_presence
 from vidstate.video.activities.segmenters.default.starting_chain import starting_chain
-from vidstate.video.activities.segmenters.default.survey import Survey, level_shares, survey
+from vidstate.video.activities.segmenters.default.survey import Survey, level_shares, looks_busy, survey
 from vidstate.video.activities.segmenters.default.timing import Timing
 from vidstate.video.activities.segmenters.departures import timeline_of
 from vidstate.video.activities.segmenters.protocol import Orders
-from vidstate.video.activities.segmenters.timeline import HELD_STEPS, Span, Timeline, row_step, window_edges
+from vidstate.video.activities.segmenters.timeline import HELD_STEPS, Timeline, row_step, window_edges
 
 TOLERANCE = 1e-3  # the last few nats of a fit move no breakpoint
-
-
-class Windows(NamedTuple):
-    """Of one length, for each stretch of data."""
-
-    edges: list[np.ndarray]
-    means: list[np.ndarray]
-
-    @classmethod
-    def of(cls, stretches: Sequence[tuple[Timeline, Span]], window: float) -> Self:
-        edges = [window_edges(*span, window) for _, span in stretches]
-        return cls(edges, [timeline.means(each) for (timeline, _), each in zip(stretches, edges, strict=True)])
-
-    def touching(self, spans: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate(
-            [
-                own[:, 0].searchsorted(edges[1:]) > own[:, 1].searchsorted(edges[:-1], "right")
-                for edges, own in zip(self.edges, spans, strict=True)
-            ]
-        )
 
 
 def learn_chain(
@@ -53,26 +34,52 @@ def learn_chain(
     if not stretches:
         raise ValueError("every count is missing, so there is nothing to learn a scene from")
 
-    fine = Windows.of(stretches, timing.window(0, step))
+    fine = Grid.of(stretches, timing.window(0, step))
     floor = Background.beneath(np.concatenate(fine.means), timing.quietest)
-    assumed = floor if steady else Background(0 * floor.mean, floor.grain)
-    found = survey([assumed.levels(each, timing.surprises) for each in fine.means], fine.edges, timing, time_scale)
+    if steady:
+        coarse = Grid.of(stretches, timing.window(timing.bursts[1], step))
+        floor, found = _survey_over_background(fine, coarse, floor, timing, time_scale)
+    else:
+        found = survey(fine.levels(floor.silenced(), timing), fine.edges, timing, time_scale)
 
     window = timing.window(found.least[0], step)
-    windows = Windows.of(stretches, window)
+    windows = Grid.of(stretches, window)
     means, in_visits = np.concatenate(windows.means), windows.touching(found.visits)
     in_spells = windows.touching(found.spells)
     is_calm = ~in_visits & ~in_spells
-    background = floor.refined(means[is_calm]) if is_calm.any() else assumed.averaged(window / timing.window(0, step))
-    gauge = Gauge(timing, window, timing.memory(found.usual[0], window), usual_total(means[in_visits]), background)
+    if is_calm.any():
+        background = floor.refined(means[is_calm])
+    else:
+        background = (floor if steady else floor.silenced()).averaged(window / fine.window)
+    unit = usual_total(background.excess(means[in_visits]))
+    gauge = Gauge(timing, window, timing.memory(found.usual[0], window), unit, background)
 
     levels = level_shares(gauge.levels(means), is_calm, in_visits & in_spells)
     chain, orders = _fitted(windows, found, levels, gauge, overlap=window - step)
     return ChainSegmenter(recordings[0].columns, quiet, *found.least, gauge, chain, orders)
 
 
+def _survey_over_background(
+    fine: Grid, coarse: Grid, floor: Background, timing: Timing, time_scale: float | None
+) -> tuple[Background, Survey]:
+    """A survey that finds only a faint difference, or mostly visits, gets a second look."""
+    levels = fine.levels(floor, timing)
+    found = survey(levels, fine.edges, timing, time_scale)
+    if not looks_busy(np.concatenate(levels)[fine.touching(found.spells)]):
+        surprises = coarse.levels(floor.averaged(coarse.window / fine.window), timing)
+        if looks_busy(np.concatenate(surprises)[~coarse.touching(found.spells)]):  # faint work that never stops
+            return floor, survey(surprises, coarse.edges, timing, time_scale)
+    if fine.touching(found.visits).mean() > 1 / 2:  # a sparse background may be absent for part of the time
+        raised = floor.raised_to_strays(np.concatenate(fine.means))
+        if (raised.mean > 2 * floor.mean).any():
+            again = survey(fine.levels(raised, timing), fine.edges, timing, time_scale)
+            if 0 < fine.touching(again.visits).mean() < fine.touching(found.visits).mean() / 2:
+                return raised, again
+    return floor, found
+
+
 def _fitted(
-    windows: Windows, found: Survey, levels: np.ndarray, gauge: Gauge, overlap: float
+    windows: Grid, found: Survey, levels: np.ndarray, gauge: Gauge, overlap: float
 ) -> tuple[ActivityChain, Orders]:
     """By `overlap` seconds, windows make a burst seem longer and a pause shorter."""
     rows = [gauge.rows(means) for means in windows.means]

@@ -78,8 +78,8 @@ class ChainFollower:
                 if end < now:
                     continue
                 # What was reported has proved too brief. It cannot be taken back, so it ends as soon as it can.
-                ends = self._segmenter.bursts([(start, end)], timeline)[:1, 1] if state == IDLE else []
-                start = max([*ends, start + self._gauge.window])
+                bursts = self._segmenter.bursts([(start, end)] if state == IDLE else [], timeline)
+                start = max([*bursts[:1, 1], start + self._gauge.window])
             is_settled = end < now or end - start >= self._wait(state) or (is_last and self._state is None)
             if is_settled and start < end:
                 yield from self._bursts(start)

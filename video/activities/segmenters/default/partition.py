@@ -26,7 +26,10 @@ def likely_kinds(visits: Sequence[np.ndarray], gauge: Gauge, rows: int) -> list[
     gains, groups = zip(*_merges(parts, 1)[::-1][: timing.most_kinds], strict=True)
     charge = parts.shape[2] / 2 * np.log(rows)
     orders = {int(np.sum(np.minimum.accumulate(gains) > charge / eased)) for eased in EASINGS}
-    return [_rates(groups[order - 1]) for order in sorted(orders | {1, max(min(orders) - 1, min(2, len(groups)))})]
+    # Noise in many visits passes for further kinds, but with gains far below those of the true ones.
+    falls = -np.diff(np.log(np.maximum(gains[1:], 1)), append=0)
+    orders |= {1, max(min(orders) - 1, 1), *(2 + np.argsort(-falls[: min(orders)])[:1])}
+    return [_rates(groups[order - 1]) for order in sorted(orders)]
 
 
 def _rates(groups: np.ndarray) -> np.ndarray:

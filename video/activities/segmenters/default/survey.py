@@ -35,11 +35,11 @@ def survey(
     spells, usual = list(map(spans_of, _busy(levels), edges)), (0.0, 0.0)
     for _ in range(MOST_ROUNDS):
         least = (time_scale, time_scale) if time_scale else timing.least_lengths(*usual)
-        joined = (bridged(each, least[1]) for each in spells)
+        joined = [bridged(each, least[1]) for each in spells]
         visits = [each[each[:, 1] - each[:, 0] >= least[0]] for each in joined]
         turns = [np.diff([bounds[0], *each.ravel(), bounds[-1]]) for each, bounds in zip(visits, edges, strict=True)]
         lengths, rests = (np.concatenate([each[first::2] for each in turns]) for first in (1, 0))
-        usual = _usual(lengths), _usual(rests)
+        usual = _usual(np.diff(np.concatenate(joined)).ravel()), _usual(rests[rests > 0])
     typical = (
         _typical(lengths, timing.briefer * least[0]),
         _typical(rests[rests >= least[1]], timing.briefer * least[1]),
@@ -53,9 +53,8 @@ def _typical(lengths: np.ndarray, otherwise: float) -> float:
 
 
 def _usual(lengths: np.ndarray) -> float:
-    """The median over time, not over spans: a few services outweigh many passers-by."""
-    ordered = np.sort(lengths)
-    return float(ordered[ordered.cumsum().searchsorted(ordered.sum() / 2)]) if len(ordered) else 0.0
+    """The geometric mean over time, not over spans: a few services outweigh many passers-by."""
+    return float(np.exp(np.average(np.log(lengths), weights=lengths))) if len(lengths) else 0.0
 
 
 def _busy(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -65,9 +64,15 @@ def _busy(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
     smoothed = (uniform_filter1d(heights, length) for length in STARTING_LENGTHS)
     trained = (_trained(levels, rows, each > (each.min() + each.max()) / 2) for each in smoothed)
     best = max([np.zeros(len(rows), bool), *trained], key=lambda path: _fitted(rows, path)[0])
-    quiet, busy = np.log(PRIOR_LEVELS) @ rows[~best].sum(axis=0)
-    best |= busy > quiet  # even the quieter state is busy: the scene is never empty
+    if best.any() and heights[best].mean() < heights.mean():  # training may swap the states
+        best = ~best
+    best |= looks_busy(rows[~best])  # if even the quieter state does, the scene is never empty
     return np.split(best, np.cumsum([len(each) for each in levels])[:-1])
+
+
+def looks_busy(levels: np.ndarray) -> bool:
+    quiet, busy = np.log(PRIOR_LEVELS) @ np.nansum(levels, axis=0)
+    return bool(busy > quiet)
 
 
 def _trained(levels: Sequence[np.ndarray], rows: np.ndarray, path: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ class Timing:
     novelty: float = 1e-3  # the share of visits expected to be unlike any kind
     most_kinds: int = 40
     reach: float = 2.0  # windows by which a breakpoint may move, to the row at which the counts change
-    sure: float = 0.9  # the probability at which a change is reported on-line
+    sure: float = 0.9  # the probability at which a change is reported on-line, or a brief spell is a visit
 
     def least_lengths(self, visit: float, rest: float) -> tuple[float, float]:
         """The shortest visit and the shortest rest, from the usual ones. Brief rests halve the pauses."""

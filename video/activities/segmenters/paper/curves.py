@@ -110,5 +110,5 @@ class Strides:
         return Thresholds(LEAST_RELEVANCE, FBR_SHARE * usual, scale)
 
     def _strides(self, means: np.ndarray) -> np.ndarray:
-        speeds = np.sqrt(np.nan_to_num(means) / self._base.gauge.unit)
+        speeds = np.nan_to_num(self._base.gauge.roots(means))
         return np.concatenate([speeds, np.full((*speeds.shape[:-1], 1), TIME_WEIGHT)], axis=-1) / VERTICES_PER_SCALE

@@ -84,7 +84,10 @@ class Fbr(BreakpointSegmenter):
 
 @dataclass(frozen=True)
 class Mohmm(BreakpointSegmenter):
-    """Its states are the segments of one recording, so it is fitted to each, unless a `model` is given for them all."""
+    """Its states are the segments of one recording, so it is fitted to each, unless it has a `model`.
+
+    Scenes of format version 1 bring one.
+    """
 
     model: Model | None = None
     seed: int = 0
