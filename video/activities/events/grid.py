@@ -19,7 +19,9 @@ class Grid:
         height, width = watched.shape
         cell, zoom = 2 ** (sight.scales - 1), math.sqrt(sight.grid_pixels / watched.size)
         self.size = tuple(cell * max(round(side * zoom / cell), 1) for side in (width, height))
-        self.watched = cv2.resize(watched.astype(np.float32), self.size, interpolation=cv2.INTER_AREA) > 0
+        touched = cv2.resize(watched.astype(np.float32), self.size, interpolation=cv2.INTER_AREA) > 0
+        inner = ~spread(~touched, sight.gap - 1)  # the blurred fringe of a thing outside a region is not within it
+        self.watched = inner if inner.any() else touched
         across, down = width / self.size[0], height / self.size[1]
         self.pixel_area = across * down
         self.to_frame = np.array([across, down] * 2 + [1] + [across, down] * 3, np.float32)  # for EVENT_COLUMNS
