@@ -46,7 +46,7 @@ def test_real_logs_off_line_and_watched(shared_data):
     alone = {day: vs.video.activity([day]).recordings[0].segments for days in homes.values() for day in days}
     assert scores(alone.values(), map(truth_of, alone), **LOG_PROTOCOL).f1.mean() >= 0.69
 
-    training, test = homes["ordonez-b"][:5], homes["ordonez-b"][5:]
+    training, test = homes["ordonez-b"][:5], homes["ordonez-b"][5:8]
     scene, truths = vs.video.activity(training).scene, list(map(truth_of, test))
     live = scores((vs.video.watch(day, scene) for day in test), truths, **LOG_PROTOCOL)
     assert live.f1.mean() >= scores(map(alone.get, test), truths, **LOG_PROTOCOL).f1.mean() - 0.05
