@@ -97,7 +97,7 @@ class ActivityChain(Model):
         return True
 
     def slots(self, sizes: Sizes) -> dict[str, Slot]:
-        """BIC counts the parameters that are neither tied nor spare."""
+        """BIC counts the parameters that are neither repeated nor spare."""
         slots, free = super().slots(sizes), np.zeros((sizes.states, sizes.columns), bool)
         kinds = slice(WORK + 1, WORK + 1 + self.kinds)
         rates = np.asarray(self.emission.values()["rate"])[kinds, LEVELS:]

@@ -54,7 +54,7 @@ class Extraction:
     damage: tuple[str, ...]
     picture: np.ndarray  # the scene, at the analysed size
     view: np.ndarray  # see `ViewFinder`
-    restless: np.ndarray  # booleans of that size: where scenery moved by itself for much of the time
+    restless: np.ndarray  # booleans of the picture's size: where the scene has proved noisy by itself
 
 
 class Sheet:

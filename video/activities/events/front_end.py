@@ -32,7 +32,7 @@ class FrontEnd:
     paper: bool = False
     watch: tuple[Zone, ...] = ()
     ignore: tuple[Zone, ...] = ()
-    sensitivity: float = 1.0  # 2 halves the surprise that makes an event
+    sensitivity: float = 1.0  # 2 halves the contrast that makes an event
     min_size: float | None = None  # the side of the smallest thing that counts, in the camera's own pixels
     constants: Sight = Sight()  # noqa: RUF009 (it is frozen)
 

@@ -19,8 +19,8 @@ class SurpriseDetector:
     def __init__(
         self, watched: np.ndarray, sight: Sight, sensitivity: float, least_area: float | None, glimpses: Glimpses | None
     ) -> None:
-        over_noise = max(1 / sensitivity, (3 + 1 / sensitivity) / 4)  # these bars must stay clear of the noise itself
         """`least_area` is in the frames' pixels."""
+        over_noise = max(1 / sensitivity, (3 + 1 / sensitivity) / 4)  # these bars must stay clear of the noise itself
         self._grid, self._glimpses = Grid(watched, sight), glimpses
         self._sight = replace(
             sight,

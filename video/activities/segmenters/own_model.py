@@ -93,7 +93,7 @@ class ModelSegmenter(BuiltOnChain):
 
     def _visits(self, runs: Runs) -> list[np.ndarray]:
         """The edges of the windows of each."""
-        spans = spans_of(runs.state > IDLE, np.append(runs.start, runs.end[-1]))
+        spans = spans_of(runs.state > IDLE, runs.edges)
         return [window_edges(start, end, self.window) for start, end in spans]
 
     def _phases(self, runs: Runs, timeline: Timeline) -> Iterator[Runs]:

@@ -20,6 +20,10 @@ class Runs(NamedTuple):
     state: np.ndarray
     confidence: np.ndarray
 
+    @property
+    def edges(self) -> np.ndarray:
+        return np.append(self.start, self.end[-1])
+
     def only(self, chosen: np.ndarray) -> "Runs":
         return Runs(*(values[chosen] for values in self))
 
@@ -74,7 +78,7 @@ def in_order(pieces: Sequence[Runs]) -> Runs:
 
 def recut(runs: Runs, breakpoints: np.ndarray) -> Runs:
     """The time with data, cut elsewhere. Each piece takes the state that fills most of it, and that share."""
-    edges, lengths = np.append(runs.start, runs.end[-1]), runs.end - runs.start
+    edges, lengths = runs.edges, runs.end - runs.start
     holes = runs.only(runs.state == NO_DATA)
     in_data = runs.state[runs.start.searchsorted(breakpoints, "right") - 1] != NO_DATA
     bounds = np.union1d(breakpoints[in_data], [edges[0], *holes.start, *holes.end, edges[-1]])

@@ -21,14 +21,18 @@ class Gauge:
         return self.window / self.memory
 
     def rows(self, means: np.ndarray) -> np.ndarray:
-        return np.hstack([self.levels(means), self.weight * self.strengths(means)])
+        levels = self.levels(means)
+        return np.hstack([levels, self.weight * self._strengths(means, levels)])
 
     def levels(self, means: np.ndarray) -> np.ndarray:
         return self.background.levels(means, self.timing.surprises)
 
     def strengths(self, means: np.ndarray) -> np.ndarray:
+        return self._strengths(means, self.levels(means))
+
+    def _strengths(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """A window with no surprise says nothing of kinds, and is missing."""
-        return np.where(self.levels(means)[:, :1] == 0, self.roots(means) + self.timing.floor, np.nan)
+        return np.where(levels[:, :1] == 0, self.roots(means) + self.timing.floor, np.nan)
 
     def roots(self, means: np.ndarray) -> np.ndarray:
         """Of what exceeds the background. They make which events happen count for more than how many."""

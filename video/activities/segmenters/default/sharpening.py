@@ -12,7 +12,7 @@ def sharpened(runs: Runs, timeline: Timeline, gauge: Gauge) -> Runs:
 
     One that reaches either end of the runs is dropped.
     """
-    edges, reach = np.append(runs.start, runs.end[-1]), gauge.timing.reach * gauge.window
+    edges, reach = runs.edges, gauge.timing.reach * gauge.window
     for index in range(1, len(runs.start)):
         before, edge, after = edges[index - 1 : index + 2]
         rates = np.nan_to_num(timeline.means(np.clip(edge + reach * np.array([-3, 0, 3]), before, after)))

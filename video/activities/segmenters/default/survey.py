@@ -39,7 +39,9 @@ def survey(
         visits = [each[each[:, 1] - each[:, 0] >= least[0]] for each in joined]
         turns = [np.diff([bounds[0], *each.ravel(), bounds[-1]]) for each, bounds in zip(visits, edges, strict=True)]
         lengths, rests = (np.concatenate([each[first::2] for each in turns]) for first in (1, 0))
-        usual = _usual(np.diff(np.concatenate(joined)).ravel()), _usual(rests[rests > 0])
+        before, usual = usual, (_usual(np.diff(np.concatenate(joined)).ravel()), _usual(rests[rests > 0]))
+        if usual == before:
+            break
     typical = (
         _typical(lengths, timing.briefer * least[0]),
         _typical(rests[rests >= least[1]], timing.briefer * least[1]),
