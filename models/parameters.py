@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,13 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpyro.distributions import biject_to, constraints
+from numpyro.distributions import constraints
 from numpyro.distributions.constraints import Constraint
+
+from vidstate.models.constraints import from_unconstrained, is_real, is_simplex
 
 Axes = tuple[int | str, ...]
 Values = dict[str, Any]  # arrays by dotted name, such as "emission.mean"
 
-SUM_TOLERANCE = 1e-4  # how far from 1 a row of probabilities may sum
 MAX_CATEGORIES = 4096
 
 
@@ -55,24 +56,8 @@ def as_array(value: Any) -> Any:
     return np.array(value, dtype=float)
 
 
-def is_simplex(constraint: Constraint) -> bool:
-    return isinstance(constraint, type(constraints.simplex))
-
-
-def is_real(constraint: Constraint) -> bool:
-    return isinstance(getattr(constraint, "base_constraint", constraint), type(constraints.real))
-
-
-def satisfies(constraint: Constraint, value: Any) -> Any:
-    xp = np if isinstance(value, np.ndarray) else jnp
-    if is_simplex(constraint):
-        return (value >= 0).all() & (abs(value.sum(-1) - 1) < SUM_TOLERANCE).all()
-    if isinstance(constraint, type(constraints.positive_definite)):
-        # Judged as correlations: in mixed units, rounding swamps the small eigenvalues of the matrix itself.
-        variances = xp.diagonal(value, axis1=-2, axis2=-1)
-        scale = xp.sqrt(xp.where(variances > 0, variances, 1))
-        value = xp.nan_to_num(value / scale[..., None] / scale[..., None, :], nan=-1, posinf=-1)
-    return xp.isfinite(value).all() & xp.all(constraint(value))
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
 
 
 @dataclass(frozen=True)
@@ -83,10 +68,13 @@ class Sizes:
     columns: int
     inputs: int = 0
     largest: tuple[float, ...] = ()  # of each column, for counting categories
+    occurring: tuple[tuple[int, ...], ...] = ()  # the categories that each column holds, if they have been counted
 
     def of_columns(self, columns: tuple[int, ...]) -> "Sizes":
-        largest = tuple(self.largest[column] for column in columns) if self.largest else ()
-        return dataclasses.replace(self, columns=len(columns), largest=largest)
+        largest, occurring = (
+            own and tuple(own[column] for column in columns) for own in (self.largest, self.occurring)
+        )
+        return Sizes(self.states, len(columns), self.inputs, largest, occurring)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -107,8 +95,9 @@ class Slot:
     def free(self) -> int:
         """How many numbers a fit is free to choose."""
         if self.allowed is not None and is_simplex(self.constraint) and self.allowed.shape == self.shape:
-            return int(np.maximum(self.allowed.sum(-1) - 1, 0).sum())
-        count = math.prod(biject_to(self.constraint).inverse_shape(self.own if self.shared else self.shape))
+            rows = self.allowed[(0,) * len(self.stack)] if self.shared else self.allowed
+            return int(np.maximum(rows.sum(-1) - 1, 0).sum())
+        count = math.prod(from_unconstrained(self.constraint).inverse_shape(self.own if self.shared else self.shape))
         return count if self.allowed is None or self.shared else round(count * self.allowed.mean())
 
     def neutral(self) -> np.ndarray:
@@ -122,7 +111,7 @@ class Slot:
             return np.ones(self.shape)
         if isinstance(self.constraint, type(constraints.positive_definite) | type(constraints.lower_cholesky)):
             return np.broadcast_to(np.eye(self.own[-1]), self.shape)
-        transform = biject_to(self.constraint)
+        transform = from_unconstrained(self.constraint)
         with jax.ensure_compile_time_eval():
             value = np.asarray(transform(np.zeros(transform.inverse_shape(self.own))), float)
         return np.broadcast_to(value, self.shape)
@@ -131,10 +120,9 @@ class Slot:
 class Declaration(eqx.Module):
     """Anything with `param` fields: an emission or a model. It may hold other declarations."""
 
-    @classmethod
-    def specs(cls) -> dict[str, Spec]:
+    def specs(self) -> dict[str, Spec]:
         """The class's own parameters, without those of its parts."""
-        return {field.name: field.metadata["param"] for field in dataclasses.fields(cls) if "param" in field.metadata}
+        return {field.name: field.metadata["param"] for field in dataclasses.fields(self) if "param" in field.metadata}
 
     def all_specs(self) -> dict[str, Spec]:
         found = self.specs()
@@ -148,6 +136,12 @@ class Declaration(eqx.Module):
                 yield name, value
             elif isinstance(value, tuple):
                 yield from ((f"{name}.{i}", part) for i, part in enumerate(value) if isinstance(part, Declaration))
+
+    def descendants(self, prefix: str = "") -> Iterator[tuple[str, "Declaration"]]:
+        """Itself and all its parts, each with the prefix of its fields' dotted names."""
+        yield prefix, self
+        for name, child in self.children():
+            yield from child.descendants(f"{prefix}{name}.")
 
     def values(self) -> Values:
         """Every parameter that has a value, those of the parts included."""
@@ -171,13 +165,18 @@ class Declaration(eqx.Module):
         return copy
 
     def axes(self, name: str) -> Axes:
+        """Those of one state's value of a parameter, by dotted name."""
+        prefix, dot, field = name.rpartition(".")
+        return dict(self.descendants())[prefix + dot].own_axes(field)
+
+    def own_axes(self, name: str) -> Axes:
         spec = self.specs()[name]
         return ("columns",) * max(spec.constraint.event_dim, 1) if spec.axes is None else spec.axes
 
     def own_size(self, axis: str, depth: int) -> int | None:
         """The length of a named axis in the values already given, which have `depth` leading axes over states."""
         for name in self.specs():
-            axes, value = self.axes(name), getattr(self, name)
+            axes, value = self.own_axes(name), getattr(self, name)
             if value is not None and axis in axes:
                 if self.specs()[name].shared and value.ndim == len(axes):  # given once for all states
                     return value.shape[axes.index(axis)]
@@ -189,15 +188,18 @@ class Declaration(eqx.Module):
 
     def layout(self, sizes: Sizes, stack: tuple[int, ...]) -> dict[str, Slot]:
         """Every parameter at these sizes, by dotted name. A declaration with parts adds theirs."""
-        return {
-            name: Slot(
-                spec.constraint,
-                stack,
-                tuple(self._length(axis, sizes, len(stack)) for axis in self.axes(name)),
-                spec.shared,
+        slots = {}
+        for name, spec in self.specs().items():
+            axes = self.own_axes(name)
+            slot = Slot(
+                spec.constraint, stack, tuple(self._length(axis, sizes, len(stack)) for axis in axes), spec.shared
             )
-            for name, spec in self.specs().items()
-        }
+            counts_levels = axes == ("columns", "categories") and is_simplex(spec.constraint) and sizes.occurring
+            if counts_levels and not getattr(self, "categories", None):
+                occurs = np.array([np.isin(np.arange(slot.own[1]), codes) for codes in sizes.occurring])
+                slot = dataclasses.replace(slot, allowed=np.broadcast_to(occurs, slot.shape))
+            slots[name] = slot
+        return slots
 
     def _length(self, axis: int | str, sizes: Sizes, depth: int) -> int:
         if not isinstance(axis, str):

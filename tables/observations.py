@@ -1,37 +1,27 @@
-"""Which columns of a table a model should see: not its clock, its row numbers or its notes."""
+"""A table's file as a data frame, from which a model takes its observations as from any other."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from vidstate.tables.names import is_unnamed, listing, name_key, time_kind
-from vidstate.tables.numbers import is_number
+from vidstate.tables.columns import CHANCE_ROWS, is_id, is_time_or_index
+from vidstate.tables.names import listing, name_key, time_kind, time_unit
+from vidstate.tables.numbers import is_missing, is_number
 from vidstate.tables.reader import Table
-from vidstate.tables.time_column import TimeColumn
 from vidstate.tables.times import has_dates_or_times
 
-# These also name observations (`t` for temperature, `hours slept`), so the values must run like a clock too.
-CLOCK_WORDS = re.compile(
-    r"(?<![a-z])(?<!per.)(?:(?:date|elapsed)?time(?:stamp|step)?|date|elapsed|epoch|year|yr|quarter|month|week|day|doy"
-    r"|hour|minute|min|second|sec|ms|t|frame|step|tick|sample|trial|period|index|idx|row|id|no|nr"
-    r"|zeit|datum|jahr|temps|heure|année|tiempo|fecha|hora|año)s?(?![a-z])"
-)
-ONE_WAY_SHARE = 0.95  # of an uneven clock's steps; it may start again with each run
-EVEN_SHARE = 0.7  # of an even clock's steps are equal; quarters, which wrap most often, have 0.75
-JITTER = 0.1  # of a step, in a clock that stands first
-CHANCE_ROWS = 12  # fewer rows than this may rise evenly, or add up to the next, by chance
 SUM_ROUNDING = 1e-5  # a sum may be saved with fewer digits than it has
-NOT_OBSERVED = "a time or an index is not an observation"
 
 
 @dataclass(frozen=True)
 class Observations:
-    frame: pd.DataFrame  # indexed by the table's time, if it has one
-    notes: tuple[str, ...]  # what was left out or rearranged
+    frame: pd.DataFrame
+    notes: tuple[str, ...]  # what was left out
     source: str
     lines: np.ndarray  # each row's line in the source
 
@@ -45,61 +35,67 @@ class Observations:
             raise ValueError(f"{self.source}: {message}") from error
 
 
-def choose_observations(table: Table, columns: Sequence[str] = ()) -> Observations:
-    """The named columns, or else every column of numbers that is not a time or an index. Oldest row first."""
-    reasons = {name: _reason_to_leave_out(table, name) for name in table.columns}
-    chosen = [table.columns[table.position(name)] for name in columns]
-    notes = [] if chosen else _left_out(reasons)
-    chosen = chosen or [name for name in table.columns if not reasons[name]]
-    if not chosen:
-        raise ValueError(f"{table.file.source} has no column of observations. {' '.join(notes)} See --columns.")
-    if not any(table.file.layout.names):
+def read_observations(
+    table: Table,
+    needed: Collection[str] = (),
+    levelled: Collection[str] = (),
+    verbatim: Collection[str] = (),
+    *,
+    others: bool = True,
+) -> Observations:
+    """The `needed` columns, those that are times or ids, and with `others` any further ones that a model could take.
+
+    Those in `levelled` may hold text. Those in `verbatim` are needed too, and are text even if they look like numbers.
+    """
+    needed, verbatim = ({table.columns[table.position(name)] for name in names} for names in (needed, verbatim))
+    header, cells = table.file.layout.names, dict[str, Any]()
+    left_out: dict[str, list[str]] = {"not numbers": [], "no values": [], "no two rows are alike": []}
+    for position, name in enumerate(table.columns):
+        is_wanted, is_dated, has_ids = name in needed | verbatim, _holds_dates(table, name), is_id(name, pd.Series([0]))
+        is_marker = is_dated or has_ids or time_kind(name) or name_key(name) == "year"
+        if not (is_wanted or is_marker or others):
+            continue
+        shown = name if is_wanted or not any(header) else _frame_name(table, position)
+        may_mix = name in levelled or has_ids
+        if not (name in verbatim or is_dated or table.is_text(name) or (may_mix and _is_mixed(table, name))):
+            if is_wanted or not np.isnan(table.numbers(name)).all():
+                cells[shown] = table.numbers(name)
+            else:
+                left_out["no values"].append(name)
+        elif is_wanted or is_marker or (name in levelled and len(set(table.text(name))) < len(table)):
+            cells[shown] = _text(table, name)
+        else:
+            left_out["no two rows are alike" if name in levelled else "not numbers"].append(name)
+    frame = pd.DataFrame(cells, copy=False)
+    _refuse_totals(table, frame)
+    notes = [f"Left out {listing(names)}: {reason}." for reason, names in left_out.items() if names]
+    if frame.empty:
+        raise ValueError(f"{table.file.source} has no column of observations. {' '.join(notes)}")
+    if not any(header):
         notes.append("The table has no header, so its first line was read as data.")
-    clocks = [name for name in table.columns if reasons[name] == "time" and name not in chosen]
-    times = _ordering_times(table, clocks)
-    frame, lines = pd.DataFrame({name: table.numbers(name) for name in chosen}, index=times, copy=False), table.lines
-    if _ends_with_sums([table.numbers(name) for name in chosen]):
-        raise table.error(-1, chosen[0], "is the sum of the cells above, as is the rest of its row; delete that row")
-    if not frame.index.is_monotonic_increasing:
-        frame, lines = frame[::-1], lines[::-1]
-        notes.append("The times run backwards, so the rows were read from last to first.")
-    if clocks and times is None:
-        notes.append("No time puts the rows in order, so they were read as they stand.")
-    return Observations(frame, tuple(notes), table.file.source, lines)
+    return Observations(frame, tuple(notes), table.file.source, table.lines)
 
 
-def _left_out(reasons: dict[str, str | None]) -> list[str]:
-    explanations = {
-        "time": NOT_OBSERVED,
-        "text": "not numbers",
-        "empty": "no values",
-    }
-    groups = {reason: [name for name in reasons if reasons[name] == reason] for reason in explanations}
-    return [f"Left out {listing(names)}: {explanations[reason]}." for reason, names in groups.items() if names]
+def _text(table: Table, name: str) -> pd.Series:
+    """Among words, `none` is an answer and not a missing cell."""
+    cells = pd.Series(table.text(name), dtype=object)
+    return cells.mask(cells.isin([cell for cell in cells.unique() if is_missing(cell) and name_key(cell) != "none"]))
 
 
-def _ends_with_sums(columns: list[np.ndarray]) -> bool:
-    """Whether the last row is a spreadsheet's totals without a label: the sums, and larger than any cell above."""
-    are_sums = (np.isclose(np.nansum(cells[:-1]), cells[-1], rtol=SUM_ROUNDING, atol=0) for cells in columns)
-    are_largest = (abs(cells[-1]) > np.nan_to_num(abs(cells[:-1])).max() for cells in columns)
-    return len(columns[0]) > CHANCE_ROWS and all(are_sums) and any(are_largest)
+def _frame_name(table: Table, position: int) -> str:
+    """A first column with no name is called as pandas calls it, and a time takes the unit from the row below."""
+    name, unit = table.columns[position], table.file.layout.units[position].strip("()[]-")
+    if position == 0 and not table.file.layout.names[0]:
+        return "Unnamed: 0"
+    return f"{name} ({unit})" if unit and time_kind(name) and not time_unit(name) else name
 
 
-def _reason_to_leave_out(table: Table, name: str) -> str | None:
-    position, header = table.position(name), table.file.layout.names
-    is_declared = time_kind(name) or (position == 0 and is_unnamed(header[0]) and any(header))
-    if _holds_dates(table, name):
-        return "time"
-    if table.is_text(name):
-        return "time" if is_declared else "text"
+def _is_mixed(table: Table, name: str) -> bool:
     try:
-        values = table.numbers(name)
+        table.numbers(name)
     except ValueError:
-        return None  # an error only if the column is wanted
-    if (missing := np.isnan(values)).all():
-        return "empty"
-    known = values[~missing] if missing.any() else values
-    return "time" if is_declared or (len(header) > 1 and _is_clock(name, known, position)) else None
+        return True
+    return False
 
 
 def _holds_dates(table: Table, name: str) -> bool:
@@ -107,41 +103,15 @@ def _holds_dates(table: Table, name: str) -> bool:
     return not any(map(is_number, sample)) and has_dates_or_times(sample)
 
 
-def _is_clock(name: str, values: np.ndarray, position: int) -> bool:
-    """A clock's name needs only to be borne out. Under any other name, a clock must rise evenly in every row."""
-    if CLOCK_WORDS.search(name_key(name)):
-        return runs_like_a_clock(values)
-    rises = len(values) > CHANCE_ROWS and bool((values[1:] > values[:-1]).all())
-    return rises and _are_even(np.diff(values), 0 if position else JITTER)
-
-
-def runs_like_a_clock(values: np.ndarray) -> bool:
-    """Whether values stand still, go one way, or go round in even steps."""
-    moves = np.diff(values)[values[1:] != values[:-1]]
-    return bool(not len(moves) or max(np.mean(moves > 0), np.mean(moves < 0)) >= ONE_WAY_SHARE or _are_even(moves))
-
-
-def _are_even(steps: np.ndarray, jitter: float = 0) -> bool:
-    usual = np.quantile(steps, 0.5, method="lower")
-    return bool(np.isclose(steps, usual, rtol=max(jitter, 1e-6), atol=0).mean() >= EVEN_SHARE)
-
-
-def _ordering_times(table: Table, clocks: list[str]) -> pd.Index | None:
-    """The first clock that orders the rows, preferring a time to a row number. Only a true time may run backwards."""
-    for name in sorted(clocks, key=lambda name: time_kind(name) != "time"):
-        with suppress(ValueError):  # the fit does not need the times
-            times = _read_clock(table, name)
-            may_fall = time_kind(name) or name_key(name) == "year" or _holds_dates(table, name)
-            if times[0] != times[-1] and (
-                times.is_monotonic_increasing or (may_fall and times.is_monotonic_decreasing)
-            ):
-                return times
-    return None
-
-
-def _read_clock(table: Table, name: str) -> pd.Index:
-    if not _holds_dates(table, name):
-        return pd.Index(table.numbers(name, missing=False), name=name)
-    column = TimeColumn(table.file, name)
-    seconds, start = column.read(table), column.clock.start
-    return (start + pd.to_timedelta(seconds, unit="s")).rename(name) if start else pd.Index(seconds, name="seconds")
+def _refuse_totals(table: Table, frame: pd.DataFrame) -> None:
+    """A spreadsheet's last row of totals without a label: the sums, and larger than any cell above."""
+    columns = {
+        name: cells.to_numpy()
+        for position, (name, cells) in enumerate(frame.items())
+        if cells.dtype.kind == "f" and name in table and not is_time_or_index(name, cells, position)
+    }
+    are_sums = (np.isclose(np.nansum(x[:-1]), x[-1], rtol=SUM_ROUNDING, atol=0) for x in columns.values())
+    are_largest = (abs(x[-1]) > np.nan_to_num(abs(x[:-1])).max() for x in columns.values())
+    if len(frame) > CHANCE_ROWS and all(are_sums) and any(are_largest):
+        problem = "is the sum of the cells above, as is the rest of its row; delete that row"
+        raise table.error(-1, next(iter(columns)), problem)

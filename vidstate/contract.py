@@ -1,9 +1,8 @@
 """Checking an emission against all that the framework relies on, through the same calls that a user makes."""
 
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import equinox as eqx
 import jax
@@ -13,17 +12,20 @@ from jax import Array
 from vidstate.inference.data.batch import pack
 from vidstate.inference.data.checks import given_values, sizes_for
 from vidstate.inference.data.ranges import measure
+from vidstate.inference.data.reading import numbered
 from vidstate.inference.data.sequences import read_data
 from vidstate.inference.em.blocks import expected_density, no_prior
-from vidstate.inference.em.fitting import fit
+from vidstate.inference.em.fitter import MAX_ITERATIONS, TOLERANCE, Fitter, Options
 from vidstate.inference.em.lbfgs import lbfgs_ascent, moved, no_step
 from vidstate.inference.queries.posteriors import log_likelihood
 from vidstate.inference.queries.sample import sample
 from vidstate.inference.runtime.jax_calls import Seed, precision, seed_words, to_numpy
 from vidstate.io.model_files import load, save
+from vidstate.models.constraints import is_real
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission
 from vidstate.models.emissions.rows import Rows
-from vidstate.models.parameters import Declaration, Values, is_real
+from vidstate.models.entries import input_count
+from vidstate.models.parameters import Values
 from vidstate.models.structures.hmm import HMM
 
 ROWS = 1000
@@ -38,10 +40,9 @@ def check_emission(emission: AnyEmission, *, columns: int | None = None, inputs:
     """
     name, rng = type(emission).__name__, np.random.default_rng(seed_words(seed))
     try:
-        truth = _true_model(
-            emission, columns or emission.size("columns") or 2, inputs or emission.size("inputs") or 0, rng
-        )
-        given = rng.normal(size=(ROWS, truth.size("inputs") or inputs)) if truth.size("inputs") or inputs else None
+        inputs = inputs or input_count(HMM(emission))
+        truth = _true_model(emission, columns or emission.size("columns") or 2, inputs, rng)
+        given = rng.normal(size=(ROWS, inputs)) if inputs else None
         x = sample(truth, ROWS, seed=seed, inputs=given)[1]
         _require(np.isfinite(x).all(), "its samples are not finite")
         _check_estimate(truth.emission, x, given, rng)
@@ -58,7 +59,7 @@ def _require(condition: Any, fault: str) -> None:
 
 def _true_model(emission: AnyEmission, columns: int, inputs: int, rng: np.random.Generator) -> HMM:
     _require(emission.all_specs(), "it declares no parameter with `param`")
-    model = HMM(emission)
+    model = numbered(HMM(emission), None, inputs)
     order = model.order or 2
     with precision():
         slots = model.slots(sizes_for(model, order, columns, inputs, [3] * columns))
@@ -73,7 +74,10 @@ def _true_model(emission: AnyEmission, columns: int, inputs: int, rng: np.random
 
 def _checked_fit(truth: HMM, x: np.ndarray, inputs: np.ndarray | None, seed: Seed) -> HMM:
     blank = truth.with_values(dict.fromkeys(truth.values()))
-    result: Any = fit(blank, x, truth.order, seed=seed, inputs=inputs)
+    fitter = Fitter(blank, [read_data(x, inputs)], Options(seed, None, MAX_ITERATIONS, TOLERANCE))
+    (result,) = fitter.fit(truth.order)
+    _require(result.status != "blocked", "a fit is blocked at the edge of its support, which moves with a parameter")
+    _require(not fitter.careful, "the gradient of its log-density is not finite in some rows")
     _require(np.diff(result.trace).min(initial=0) > -1e-6 * len(x), "the likelihood fell during EM")
     scored = log_likelihood(result.model, x, inputs=inputs)
     _require(abs(scored - result.log_likelihood) < 1e-6 * len(x), "fitting and scoring disagree on the likelihood")
@@ -87,11 +91,11 @@ def _checked_fit(truth: HMM, x: np.ndarray, inputs: np.ndarray | None, seed: See
         scored < true_score + 2 * result.n_parameters + 10,
         f"a fit beats the true parameters by {scored - true_score:.1f} nats, so its density and its samples disagree",
     )
-    return result.model
+    return cast(HMM, result.model)
 
 
 def _check_estimate(emission: AnyEmission, x: np.ndarray, inputs: np.ndarray | None, rng: np.random.Generator) -> None:
-    if not isinstance(emission, SimpleEmission):
+    if not isinstance(emission, SimpleEmission) or any(spec.shared for spec in emission.specs().values()):
         return
     data = read_data(x, inputs)
     rows = pack(data, emission.reach()).rows.replace(ranges=measure(data)[0])
@@ -117,17 +121,12 @@ def _gain_after_estimate(emission: SimpleEmission, rows: Rows, weights: Any) -> 
             f"`estimate` gives `{name}` the shape {values[name].shape[1:]}, not {value.shape[1:]}",
         )
     objective = expected_density(emission.with_values(values), rows, weights[:, None], no_prior)
-    return objective(lbfgs_ascent(objective, values, emission.specs(), jax.numpy.array(100)))[1] - objective(values)[1]
+    best = lbfgs_ascent(objective, values, emission.specs(), jax.numpy.array(100)).values
+    return objective(best)[1] - objective(values)[1]
 
 
 def _check_storage(model: HMM) -> None:
     with tempfile.TemporaryDirectory() as folder:
         save(model, Path(folder) / "model.vidstate")
-        loaded = load(Path(folder) / "model.vidstate", emissions=list(_classes(model.emission)))
+        loaded = load(Path(folder) / "model.vidstate", emissions=[type(part) for _, part in model.descendants()])
     _require(eqx.tree_equal(loaded, model), "it changes when saved and loaded")
-
-
-def _classes(declaration: Declaration) -> Iterator[type]:
-    yield type(declaration)
-    for _, child in declaration.children():
-        yield from _classes(child)

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vidstate.inference.em.fitter import TOLERANCE
+from vidstate.inference.em.result import warn_if_troubled
+from vidstate.inference.runtime.progress import progress_bar
 from vidstate.inference.sweep import Comparison
 from vidstate.inference.sweep import sweep as compare
 from vidstate.io.files import write_csv, write_json, write_text
 from vidstate.models.structures.base import Model
-from vidstate.reports.criteria import cautions, criteria, label, shown_rows
+from vidstate.reports.criteria import cautions, criteria, shown_rows
 
 
 class Sweep(Comparison):
@@ -39,7 +42,7 @@ class Sweep(Comparison):
 
     def __repr__(self) -> str:
         table = pd.DataFrame(shown_rows(self)).to_string(index=False)
-        return "\n".join([table, "", f"Lowest BIC: {label(self.best)}.", *cautions(self)])
+        return "\n".join([table, "", f"Lowest BIC: {self.best.label}.", *cautions(self)])
 
     def _repr_html_(self) -> str:
         from vidstate.reports.sweep import notebook_view
@@ -60,6 +63,9 @@ def sweep(model: Model | Mapping[str, Model], data: Any, orders: Iterable[int] =
 
     The options are those of `fit`, and three more. `held_out` is other data on which to score each fit (with
     `held_out_inputs`, if it has inputs), or a share of these rows, without which every fit is made a second time.
-    `progress(done, total)` is called as fits finish.
+    `progress(done, total)` is called as fits finish; without it, a long sweep shows a bar in a terminal or notebook.
     """
-    return Sweep(**vars(compare(model, data, orders, **options)))
+    with progress_bar("Fitting", options.get("progress")) as progress:
+        result = Sweep(**vars(compare(model, data, orders, **options | {"progress": progress})))
+    warn_if_troubled(result.best, f"The best fit, {result.best.label},", options.get("tolerance", TOLERANCE))
+    return result

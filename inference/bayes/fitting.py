@@ -12,6 +12,7 @@ from numpyro.infer.autoguide import AutoMultivariateNormal, AutoNormal
 
 from vidstate.inference.bayes.numpyro_model import NumPyroModel, numpyro_model
 from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, to_numpy
+from vidstate.inference.runtime.progress import Report, progress_bar
 from vidstate.models.parameters import Values, require_whole
 from vidstate.models.structures.base import Model
 
@@ -58,26 +59,42 @@ def fit_bayesian(
     seed: Seed = 0,
     inputs: Any = None,
     labels: Any = None,
+    by: Any = None,
+    time: str | bool | None = None,
+    columns: Any = None,
+    progress: Report | bool | None = None,
 ) -> Draws:
     """Draw a declaration's parameters from their posterior. `warmup` is for NUTS, and `steps` for SVI."""
     if method not in ("nuts", "svi"):
         raise ValueError(f"method must be 'nuts' or 'svi', not {method!r}")
     for name, value in (("draws", draws), ("chains", chains), ("warmup", warmup), ("steps", steps)):
         require_whole(name, value, 1)
-    posterior = numpyro_model(model, data, order, seed=seed, inputs=inputs, labels=labels)
+    posterior = numpyro_model(
+        model, data, order, seed=seed, inputs=inputs, labels=labels, by=by, time=time, columns=columns
+    )
     if not posterior.start:
         raise ValueError("the model has no free parameter to draw")
     with precision():
         if method == "nuts":
-            sites, diverging = to_numpy(_nuts(posterior, as_key(seed), chains, draws, warmup))
+            with progress_bar("Sampling", progress) as report:
+                sites, diverging = to_numpy(_nuts(posterior, as_key(seed), chains, draws, warmup, report))
         else:
             sites, diverging = to_numpy(_svi(posterior, as_key(seed), chains, draws, steps)), None
     free = {name: sites[name] for name, slot in posterior.slots.items() if slot.free}
     return Draws(free, diverging, posterior.fitted)
 
 
-def _nuts(posterior: NumPyroModel, key: Array, chains: int, draws: int, warmup: int) -> tuple[Values, Array]:
-    kernel = NUTS(posterior, init_strategy=init_to_value(values=posterior.start))
+def _nuts(
+    posterior: NumPyroModel, key: Array, chains: int, draws: int, warmup: int, report: Report | None
+) -> tuple[Values, Array]:
+    class Reporting(NUTS):
+        def sample(self, *arguments: Any) -> Any:
+            state = super().sample(*arguments)
+            if report:
+                jax.debug.callback(lambda done: report(int(done.max()), warmup + draws), state.i)
+            return state
+
+    kernel = Reporting(posterior, init_strategy=init_to_value(values=posterior.start))
     sampler = MCMC(
         kernel, num_warmup=warmup, num_samples=draws, num_chains=chains, chain_method="vectorized", progress_bar=False
     )

@@ -9,18 +9,19 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
-from numpyro.distributions import biject_to
+from numpyro.distributions import constraints
 
-from vidstate.inference.chain.forward import forward
 from vidstate.inference.chain.forward_backward import smooth
 from vidstate.inference.data.batch import Batch
-from vidstate.inference.data.sequences import read_data
+from vidstate.inference.data.reading import FIT, Source, read, warn_of
 from vidstate.inference.em.blocks import no_prior
-from vidstate.inference.em.fitter import MAX_ITERATIONS, RESTARTS, TOLERANCE, Fitter, Options
+from vidstate.inference.em.fitter import MAX_ITERATIONS, TOLERANCE, Fitter, Options, refuse_unread_inputs
 from vidstate.inference.em.lbfgs import Objective, information
+from vidstate.inference.queries.likelihood import likelihood_at, terms_of
 from vidstate.inference.queries.posteriors import Question
 from vidstate.inference.runtime.jax_calls import Seed, own_copy, precision, to_numpy
-from vidstate.models.parameters import Slot, Values, is_real, is_simplex
+from vidstate.models.constraints import bounds, from_unconstrained, intersection, is_circular, is_real, is_simplex
+from vidstate.models.parameters import Slot, Values
 from vidstate.models.structures.base import Model
 
 WIDTH = 2.5  # of a default prior, in units of the states' spread or of one row's information
@@ -44,6 +45,7 @@ class NumPyroModel:
 
     def __init__(self, fitted: Model, slots: dict[str, Slot], batch: Batch) -> None:
         self.fitted, self._batch = fitted, batch
+        fitted = fitted.with_values({"schema": None})
         self.slots = {name: slot for name, slot in slots.items() if not fitted.is_fixed(name)}
         self._priors = {name: prior for name, prior in fitted.priors if prior.pseudo_counts is None}
         values = {name: value for name, value in fitted.values().items() if name in self.slots}
@@ -57,17 +59,18 @@ class NumPyroModel:
                     inside = value[index] + LEAST_START
                     self.start[site] = inside / inside.sum(-1, keepdims=True)
             elif name in self._priors:
-                self.start[f"{name}.shared" if slot.shared else name] = value
+                support = intersection(slot.constraint, self._priors[name].distribution().support)
+                self.start[f"{name}.shared" if slot.shared else name] = _inside(support, value)
             else:
-                free = np.asarray(biject_to(slot.constraint).inv(values[name]))
+                free = np.asarray(from_unconstrained(slot.constraint).inv(values[name]))
                 vague = self._vague[name] = _vague(slot, free, precisions[name] / batch.live.sum())
                 standard = np.clip((free - vague.centre) / vague.width, -3, 3)
                 self.start[f"{name}.standard"] = standard[(0,) * len(slot.stack)] if slot.shared else standard
 
     def __call__(self) -> None:
-        model = self.fitted.with_values({name: self._draw(name, slot) for name, slot in self.slots.items()})
-        batch = jax.tree.map(jnp.asarray, self._batch)
-        numpyro.factor("data", forward(*Question(model, batch).parts()).log_likelihood)
+        values = {name: self._draw(name, slot) for name, slot in self.slots.items()}
+        question = Question(self.fitted, jax.tree.map(jnp.asarray, self._batch))
+        numpyro.factor("data", likelihood_at(question, values))
 
     def _draw(self, name: str, slot: Slot) -> Array:
         if is_simplex(slot.constraint):
@@ -76,13 +79,19 @@ class NumPyroModel:
             prior = self._priors[name].distribution()
             shape = slot.own if slot.shared else slot.shape
             whole = prior.expand(shape[: len(shape) - prior.event_dim]).to_event()
+            site, support = f"{name}.shared" if slot.shared else name, intersection(slot.constraint, prior.support)
+            if support is prior.support:
+                value = numpyro.sample(site, whole)
+            else:  # the prior is cut off where the parameter cannot go
+                flat = dist.ImproperUniform(constraints.independent(support, len(shape) - support.event_dim), (), shape)
+                value = numpyro.sample(site, flat)
+                numpyro.factor(f"{name}.prior", whole.log_prob(value))
             if not slot.shared:
-                return numpyro.sample(name, whole)
-            value = numpyro.sample(f"{name}.shared", whole)
+                return value
         else:
             site, (centre, width) = f"{name}.standard", self._vague[name]
             standard = numpyro.sample(site, dist.Normal().expand(self.start[site].shape).to_event())
-            value = biject_to(slot.constraint)(centre + width * standard)
+            value = from_unconstrained(slot.constraint)(centre + width * standard)
         if slot.allowed is not None and not slot.stack:
             value *= slot.allowed
         return numpyro.deterministic(name, jnp.broadcast_to(value, slot.shape))
@@ -91,6 +100,8 @@ class NumPyroModel:
         shape = slot.own if slot.shared else slot.shape
         concentration = np.ones(shape) + self.fitted.pseudo_counts(name, shape)
         value = jnp.broadcast_to(slot.neutral()[(0,) * len(slot.stack)] if slot.shared else slot.neutral(), shape)
+        if slot.stack and slot.allowed is not None and slot.allowed.shape == slot.shape:  # only the levels that occur
+            value = jnp.broadcast_to((occurs := slot.allowed[(0,) * len(slot.stack)]) / occurs.sum(-1)[:, None], shape)
         for site, index in _simplex_sites(name, slot):
             value = value.at[index].set(numpyro.sample(site, dist.Dirichlet(concentration[index]).to_event()))
             if site == name:
@@ -99,42 +110,64 @@ class NumPyroModel:
 
 
 def numpyro_model(
-    model: Model, data: Any, order: int | None = None, *, seed: Seed = 0, inputs: Any = None, labels: Any = None
+    model: Model,
+    data: Any,
+    order: int | None = None,
+    *,
+    seed: Seed = 0,
+    inputs: Any = None,
+    labels: Any = None,
+    by: Any = None,
+    time: str | bool | None = None,
+    columns: Any = None,
 ) -> NumPyroModel:
     """The posterior of a declaration's parameters. An EM fit gives the start, and the scale of any default prior."""
     # A Dirichlet with a concentration below 1 has no maximum, so the fit goes without.
     peaked = tuple((n, p) for n, p in model.priors if p.pseudo_counts is None or (p.pseudo_counts >= 0).all())
-    options = Options(seed, RESTARTS, MAX_ITERATIONS, TOLERANCE)
-    fitter = Fitter(model.with_values({"priors": peaked}), [read_data(data, inputs, labels)], options)
+    options = Options(seed, None, MAX_ITERATIONS, TOLERANCE)
+    found = read(model, Source(data, inputs, labels, by, time, columns), FIT)
+    fitter = Fitter(model.with_values({"priors": peaked}), [found], options)
+    slots = fitter.plan(order).slots
+    refuse_unread_inputs([fitter])
+    warn_of([found])
     fitted = fitter.fit(order)[0].model.with_values({"priors": model.priors})
+    batch = fitter.problems[0].batch
     with precision():
-        return NumPyroModel(fitted, fitter.plan(order).slots, fitter.problems[0].batch)
+        return NumPyroModel(fitted, slots, batch.with_rows(batch.rows.replace(careful=fitter.careful)))
 
 
 def _simplex_sites(name: str, slot: Slot) -> list[tuple[str, Any]]:
-    """Sample sites and the entries that each fills: one for the whole, or one for each row if a topology has zeros."""
+    """Sample sites and the entries that each fills: one for the whole, or one for each row if some entries are zero."""
     if not slot.free:
         return []
-    if slot.allowed is None or slot.stack or slot.allowed.all():
+    if slot.allowed is None or slot.allowed.shape != slot.shape or slot.allowed.all():
         return [(f"{name}.shared" if slot.shared else name, ...)]
-    rows = [row for row in np.ndindex(slot.shape[:-1]) if slot.allowed[row].sum() > 1]
-    return [(".".join([name, "row", *map(str, row)]), (*row, np.flatnonzero(slot.allowed[row]))) for row in rows]
+    allowed = slot.allowed[(0,) * len(slot.stack)]
+    rows = [row for row in np.ndindex(allowed.shape[:-1]) if allowed[row].sum() > 1]
+    return [(".".join([name, "row", *map(str, row)]), (..., *row, np.flatnonzero(allowed[row]))) for row in rows]
+
+
+def _inside(support: constraints.Constraint, value: np.ndarray) -> np.ndarray:
+    """EM can leave a value at a bound, far out in unconstrained space."""
+    low, high = bounds(support)
+    margin = LEAST_START * np.minimum(high - low, 1)
+    return np.where(value - low < 1e-9, low + margin, np.where(high - value < 1e-9, high - margin, value))
 
 
 @eqx.filter_jit
 def _information(question: Question, values: Values) -> Values:
     _, posterior, expected, _ = smooth(*question.parts())
 
-    def terms(values: Values) -> Any:
-        model = question.model.with_values(values)
-        return model.chain(question.batch.inputs), model.emission.log_densities(question.batch.rows)
-
-    return information(Objective(terms, (expected, posterior), no_prior), values, question.model.all_specs())
+    return information(
+        Objective(terms_of(question), (expected, posterior), no_prior), values, question.model.all_specs()
+    )
 
 
 def _vague(slot: Slot, free: np.ndarray, row_information: np.ndarray) -> Vague:
     """Centred among the states' estimates, and wider than both their spread and what one row could tell."""
     over_states = tuple(range(max(len(slot.stack), 1)))
+    if is_circular(slot.constraint):  # once wrapped, it is all but flat
+        return Vague(np.zeros(free.shape[len(over_states) :]), np.array(np.pi))
     total = row_information.max(over_states)
     scale = np.maximum(free.std(over_states), np.where(total > 0, total, 1) ** -0.5)
     if not is_real(slot.constraint) and slot.constraint.event_dim < 2:

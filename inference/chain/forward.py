@@ -59,6 +59,8 @@ def predict(chain: Chain, moves: Array | None, belief: Array, start: Array, redu
     moves = chain.moves if moves is None else moves
     if moves is None:
         return first_belief(chain)
+    if len(moves) < len(chain.initial):  # from whichever state
+        return moves.T
     if chain.stay is None or chain.leave is None:
         return jnp.where(start, first_belief(chain), reduce(belief + moves, axis=0)[:, None])
     entering = reduce(reduce(belief + chain.leave, axis=1)[:, None] + moves, axis=0)
@@ -91,9 +93,9 @@ def forward(
 
     `before` is the belief about the row before the first, for rows that begin within a sequence.
     """
-    if chain.moves is None:
-        joint = evidence + chain.initial
-        predicted = jnp.broadcast_to(chain.initial, joint.shape)
+    if (weights := chain.weights) is not None:
+        joint = evidence + weights
+        predicted = jnp.broadcast_to(weights, joint.shape)
         return Forward(jnp.where(at.live, reduce(joint, axis=1), 0).sum(), predicted[..., None], joint[..., None])
 
     @partial(jax.checkpoint, prevent_cse=False)

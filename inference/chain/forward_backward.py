@@ -35,17 +35,18 @@ def silence(chain: Chain) -> Messages:
 def smooth(
     chain: Chain, evidence: Array, at: Positions, schedule: Schedule, received: Messages | None = None
 ) -> Smoothed:
-    if chain.moves is None:
-        return _independent(chain, evidence, at)
+    if (weights := chain.weights) is not None:
+        return _independent(chain, evidence + weights, at)
     kernel = _scaled if schedule.scaled and not schedule.chunk_length(*evidence.shape) else _log_space
     return kernel(chain, evidence, at, schedule, received or silence(chain))
 
 
-def _independent(chain: Chain, evidence: Array, at: Positions) -> Smoothed:
-    likelihoods, peak = _exponentiated(evidence + chain.initial)
+def _independent(chain: Chain, joint: Array, at: Positions) -> Smoothed:
+    likelihoods, peak = _exponentiated(joint)
     total = likelihoods.sum(1)
     posterior = likelihoods * (at.live / total)[:, None]
-    return Smoothed(total_gain(total, peak, at.live), posterior, Chain(posterior.sum(0)), silence(chain))
+    expected = Chain(posterior.sum(0)) if chain.moves is None else Chain(0 * posterior[0], posterior[:, None])
+    return Smoothed(total_gain(total, peak, at.live), posterior, expected, silence(chain))
 
 
 def _log_space(chain: Chain, evidence: Array, at: Positions, schedule: Schedule, received: Messages) -> Smoothed:

@@ -35,7 +35,7 @@ def choose(belief: Array, uniform: Array | None) -> Array:
 
 def _walk_back(chain: Chain, filtered: Array, at: Positions, schedule: Schedule, key: Array | None) -> Array:
     uniforms = None if key is None else jax.random.uniform(key, (len(filtered),), filtered.dtype)
-    if chain.moves is None:
+    if chain.weights is not None:
         return jax.vmap(choose)(filtered, uniforms)
     ages, moves = filtered.shape[2], moves_by_row(chain)
 

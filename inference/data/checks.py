@@ -1,5 +1,6 @@
 """Checking a model against its data, with messages that name the cause."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import equinox as eqx
@@ -12,9 +13,11 @@ from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.sequences import Data
 from vidstate.inference.runtime.jax_calls import own_copy
 from vidstate.inference.wording import counted
+from vidstate.models.constraints import is_simplex, satisfies
 from vidstate.models.emissions.base import MAX_COLUMNS, AnyEmission
+from vidstate.models.emissions.composite import simple_parts
 from vidstate.models.emissions.rows import Gaps, Rows
-from vidstate.models.parameters import Sizes, Slot, Values, is_simplex, is_traced, namespace, require_whole, satisfies
+from vidstate.models.parameters import Sizes, Slot, Values, is_traced, namespace, require_whole
 from vidstate.models.structures.base import MAX_STATES, Model
 
 
@@ -51,6 +54,8 @@ def given_values(model: Model, slots: dict[str, Slot]) -> Values:
         if not is_traced(value):
             with jax.ensure_compile_time_eval():
                 _check_value(name, value, slots[name])
+            if is_simplex(slots[name].constraint) and abs(value.sum(-1) - 1).max() > 1e-9:  # they were rounded
+                given[name] = value / value.sum(-1, keepdims=True)
     return given
 
 
@@ -95,33 +100,36 @@ def check_knowledge(model: Model, slots: dict[str, Slot], given: Values) -> None
             )
         if prior.pseudo_counts is not None and (prior.pseudo_counts < 0).any():
             raise ValueError(f"the prior on `{name}` has no maximum: its concentrations must be at least 1")
-        shape, wanted = prior.distribution().shape(), slots[name].shape
+        shape, wanted = prior.distribution().shape(), slots[name].own if slots[name].shared else slots[name].shape
         if len(shape) > len(wanted) or any(a not in (1, b) for a, b in zip(shape[::-1], wanted[::-1], strict=False)):
             raise ValueError(f"the prior on `{name}` has shape {shape}, and the parameter {wanted}")
 
 
-def refuse_impossible(model: Model, batch: Batch, data: Data) -> None:
-    """After a likelihood that is not finite: name the cell, if there is one, that no state can produce."""
-    possible = np.asarray(_is_possible(model.emission, batch.rows))
-    if possible.all():
+def refuse_impossible(emissions: Sequence[AnyEmission], batch: Batch, data: Data) -> None:
+    """Name the cell, if there is one, that no state can produce under any of these values of one emission."""
+
+    def are_possible(rows: Rows) -> np.ndarray:
+        return np.any([_is_possible(emission, rows) for emission in emissions], axis=0)
+
+    if (possible := are_possible(batch.rows)).all():
         return
     row, columns = int(possible.argmin()), data.x.shape[1]
     alone = batch.rows.take(np.full(columns, row))
     kept = np.eye(columns, dtype=bool) & ~np.isnan(data.x[row])
-    alone = alone.replace(x=np.where(kept, alone.x, np.nan), gaps=Gaps(jnp.asarray(kept), None))
-    possible = np.asarray(_is_possible(model.emission, alone))
-    name = type(model.emission).__name__
+    possible = are_possible(alone.replace(x=np.where(kept, alone.x, np.nan), gaps=Gaps(jnp.asarray(kept), None)))
     if possible.all():
-        raise ValueError(f"{data.place(row)} is outside the support of {name}")
+        raise ValueError(f"{data.place(row)} is outside the support of {type(emissions[0]).__name__}")
     column = int(possible.argmin())
-    value = data.x[row, column]
+    part = next(part for part in simple_parts(emissions[0], tuple(range(columns))) if column in part.columns)
+    value, name = data.x[row, column], type(part.emission).__name__
     what = f"a negative count or value, {value:g}" if value < 0 else f"{value:g}"
-    raise ValueError(f"{data.place(row, column)} holds {what}, which is outside the support of {name}")
+    hint = f"; ZeroInflated({name}()) takes zeros" if value == 0 else ""
+    raise ValueError(f"{data.place(row, column)} holds {what}, which is outside the support of {name}{hint}")
 
 
 @eqx.filter_jit
 def _is_possible(emission: AnyEmission, rows: Rows) -> Array:
-    return ~jnp.isneginf(emission.log_densities(rows)).all(1)
+    return jnp.isfinite(emission.log_densities(rows)).any(1)
 
 
 def _shaped(name: str, value: Any, slot: Slot) -> Any:

@@ -1,8 +1,9 @@
 """Users' data in any accepted form, checked and joined into one table of rows."""
 
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +11,20 @@ import numpy as np
 
 from vidstate.inference.wording import counted
 from vidstate.models.parameters import is_traced, namespace
+from vidstate.models.schema import Schema
 
 Form = Literal["one", "batch", "list"]
 LARGEST = 1e150  # squares of anything larger overflow
+
+
+class Origin(NamedTuple):
+    """How the rows of the user's frames became sequences."""
+
+    places: np.ndarray  # of each of those rows in `Data.x`
+    indexes: tuple[Any, ...]  # of each frame
+    groups: np.ndarray  # of each sequence
+    ids: tuple[Any, ...] | None  # of each group, if `by` made them
+    clock: Any  # the `Clock` that ordered them, if one did
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,10 @@ class Data:
     inputs: Any  # (rows, inputs)
     labels: Any = None  # (rows,) known states, -1 where unknown
     names: tuple[str, ...] | None = None
+    schema: Schema | None = None
+    origin: Origin | None = None
+    inputs_asked_for: int = 0  # how many of the last inputs are only for the parts that name them
+    notes: tuple[Any, ...] = ()  # a `Note` for each thing that was left out or rearranged
 
     @cached_property
     def time(self) -> np.ndarray:
@@ -46,7 +62,14 @@ class Data:
     @cached_property
     def largest(self) -> list[float]:
         """Of each column, and at least zero."""
-        return [np.fmax.reduce(column, initial=0) for column in self.x.T]
+        found = [np.fmax.reduce(column, initial=0) for column in self.x.T]
+        levels = self.schema.levels if self.schema and len(self.schema.levels) == len(found) else [None] * len(found)
+        return [len(own) - 1 if own else largest for largest, own in zip(found, levels, strict=True)]
+
+    @property
+    def given_inputs(self) -> Any:
+        """Those of the user's own rows, without any that fill gaps."""
+        return self.inputs if self.origin is None else self.inputs[self.origin.places]
 
     @property
     def has_partial_rows(self) -> bool:
@@ -54,28 +77,50 @@ class Data:
 
     def unpack(self, values: Any) -> Any:
         """A result with one entry for each row, back in the form that the data came in."""
-        values = values[: len(self.x)]
+        values, lengths = values[: len(self.x)], self.lengths
+        if self.origin:
+            values, lengths = values[self.origin.places], tuple(map(len, self.origin.indexes))
         if self.form == "batch":
             return values.reshape(len(self.lengths), -1, *values.shape[1:])
         if self.form == "list":
-            return [
-                values[end - length : end] for end, length in zip(np.cumsum(self.lengths), self.lengths, strict=True)
-            ]
+            return [values[end - length : end] for end, length in zip(np.cumsum(lengths), lengths, strict=True)]
         return values
+
+    def apart(self) -> dict[Any, "Data"]:
+        """The sequences of each id in `by`, as data of their own."""
+        assert self.origin and self.origin.ids
+        groups, lengths = self.origin.groups, np.array(self.lengths)
+        firsts = np.searchsorted(groups, np.arange(len(self.origin.ids) + 1))
+        starts, found = np.append(0, np.cumsum(lengths))[firsts], {}
+        for group, name in enumerate(self.origin.ids):
+            rows = slice(starts[group], starts[group + 1])
+            found[name] = dataclasses.replace(
+                self,
+                x=self.x[rows],
+                lengths=self.lengths[firsts[group] : firsts[group + 1]],
+                inputs=self.inputs[rows],
+                labels=None if self.labels is None else self.labels[rows],
+                origin=None,
+            )
+        return found
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a row or a cell is, for a message."""
-        sequence = int(np.searchsorted(np.cumsum(self.lengths), row, side="right"))
-        where = f"row {self.time[row]}" if self.form == "one" else f"sequence {sequence}, row {self.time[row]}"
+        lengths = self.lengths
+        if self.origin:
+            row, lengths = int(np.argmax(self.origin.places == row)), tuple(map(len, self.origin.indexes))
+        sequence = int(np.searchsorted(np.cumsum(lengths), row, side="right"))
+        where = f"row {row}" if self.form == "one" else f"sequence {sequence}, row {row - sum(lengths[:sequence])}"
         return where if column is None else f"{where}, {self.column(column)}"
 
     def column(self, index: int) -> str:
         return f"column `{self.names[index]}`" if self.names else f"column {index}"
 
 
-def read_data(data: Any, inputs: Any = None, labels: Any = None) -> Data:
+def read_data(data: Any, inputs: Any = None, labels: Any = None, names: tuple[str, ...] | None = None) -> Data:
+    """Everything by position."""
     _refuse_nested_rows(data)
-    x, lengths, form, names = _joined(data, "data")
+    x, lengths, form = _joined(data, "data")
     result = Data(x, lengths, form, read_inputs(inputs, lengths, form), _labels(labels, lengths, form), names)
     if not is_traced(x) and (too_large := (x > LARGEST) | (x < -LARGEST)).any():
         row, column = np.argwhere(too_large)[0]
@@ -128,10 +173,10 @@ def _labels(labels: Any, lengths: tuple[int, ...], form: Form) -> Any:
 def _alongside(values: Any, lengths: tuple[int, ...], form: Form, what: str) -> Any:
     """Something with one entry for each row of the data."""
     if form == "one" and isinstance(values, list) and not is_traced(values):
-        values = _as_numbers(values, what)
+        values = as_numbers(values, what)
     if form == "batch" and getattr(values, "ndim", None) == 2:
         values = values[..., None]
-    joined, found, _, _ = _joined(values, what)
+    joined, found, _ = _joined(values, what)
     if len(found) != len(lengths):
         raise ValueError(f"the {what} hold {len(found)} sequences where {len(lengths)} are needed")
     for length, needed in zip(found, lengths, strict=True):
@@ -140,21 +185,19 @@ def _alongside(values: Any, lengths: tuple[int, ...], form: Form, what: str) -> 
     return joined
 
 
-def _joined(data: Any, what: str) -> tuple[Any, tuple[int, ...], Form, tuple[str, ...] | None]:
+def _joined(data: Any, what: str) -> tuple[Any, tuple[int, ...], Form]:
     if isinstance(data, list | tuple) and data and (isinstance(data[0], list | tuple) or np.ndim(data[0])):
-        sequences = [_table(_as_numbers(item, what), f"{what} of sequence {i}") for i, item in enumerate(data)]
-        names = [_names(item) for item in data]
-        for index, (sequence, own) in enumerate(zip(sequences, names, strict=True)):
-            if sequence.shape[1] != sequences[0].shape[1] or (own and names[0] and own != names[0]):
-                first, other = names[0] or sequences[0].shape[1], own or sequence.shape[1]
+        sequences = [_table(as_numbers(item, what), f"{what} of sequence {i}") for i, item in enumerate(data)]
+        for index, sequence in enumerate(sequences):
+            if (other := sequence.shape[1]) != (first := sequences[0].shape[1]):
                 raise ValueError(f"columns differ between sequences: {first} in the first, {other} in sequence {index}")
         xp = namespace(sequences)
-        return xp.concatenate(sequences), tuple(map(len, sequences)), "list", names[0]
-    array = _as_numbers(data, what)
+        return xp.concatenate(sequences), tuple(map(len, sequences)), "list"
+    array = as_numbers(data, what)
     if array.ndim == 3:
         batch, time, columns = array.shape
-        return _table(array.reshape(batch * time, columns), what), (time,) * batch, "batch", None
-    return _table(array, what), (len(array),), "one", _names(data)
+        return _table(array.reshape(batch * time, columns), what), (time,) * batch, "batch"
+    return _table(array, what), (len(array),), "one"
 
 
 def _table(array: Any, what: str) -> Any:
@@ -165,23 +208,21 @@ def _table(array: Any, what: str) -> Any:
     return array.reshape(len(array), -1)
 
 
-def _names(data: Any) -> tuple[str, ...] | None:
-    return tuple(map(str, data.columns)) if hasattr(data, "columns") else None
-
-
-def _as_numbers(data: Any, what: str) -> Any:
+def as_numbers(data: Any, what: str) -> Any:
     if is_traced(data):
         return jnp.asarray(data, float)
     if hasattr(data, "columns") and len(data.columns):
         columns = data.items() if hasattr(data, "items") else ((name, data[name]) for name in data.columns)
-        return np.column_stack([_as_numbers(column, f"column `{name}`") for name, column in columns])
+        return np.column_stack([as_numbers(column, f"column `{name}`") for name, column in columns])
     if hasattr(data, "isna") and getattr(data.dtype, "kind", "") in "biuf":  # pandas' NA is not a float
         data = data.to_numpy(dtype=float, na_value=np.nan)
     subject = what if what.startswith("column") else f"something in the {what}"
     try:
         array = np.asanyarray(data)
         if array.dtype.kind == "O" and not any(isinstance(cell, str | bytes) for cell in array.flat):
-            array = array.astype(float)
+            from pandas import isna
+
+            array = np.where(isna(array), np.nan, array).astype(float)
     except (TypeError, ValueError) as error:
         hint = "; several sequences go in a list" if what == "data" else ""
         raise ValueError(f"{subject} is not numeric, or its rows differ in length{hint}") from error

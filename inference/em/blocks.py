@@ -7,37 +7,38 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from vidstate.inference.em.lbfgs import Objective
+from vidstate.inference.em.lbfgs import Ascent, Objective
 from vidstate.models.emissions.base import SimpleEmission, by_column
 from vidstate.models.emissions.multivariate_normal import LOG_TWO_PI
 from vidstate.models.emissions.rows import Given, Ranges, Rows
 from vidstate.models.parameters import Values
 
 # Improves an emission with one state, from rows and their (rows, 1) weights.
-Improve = Callable[[SimpleEmission, Rows, Array], Values]
+Improve = Callable[[SimpleEmission, Rows, Array], Ascent]
 
 
-def blockwise(improve: Improve, emission: SimpleEmission, rows: Rows, weights: Array) -> SimpleEmission:
+def blockwise(improve: Improve, emission: SimpleEmission, rows: Rows, weights: Array) -> Ascent:
     """Apply `improve` to each block. A column on its own sees its missing cells as missing rows."""
     columnwise = is_columnwise(emission, rows)
 
-    def one_column(values: Values, x: Array, ranges: Ranges | None, weights: Array) -> Values:
-        own = Rows(x[:, None], rows.given, ranges=jax.tree.map(lambda value: value[None], ranges))
+    def one_column(values: Values, x: Array, ranges: Ranges | None, weights: Array) -> Ascent:
+        own = Rows(x[:, None], rows.given, ranges=jax.tree.map(lambda value: value[None], ranges), careful=rows.careful)
         better = improve(emission.with_values(_with_axes(values, 2)), own, weights[:, None])
-        return {name: value[0, 0] for name, value in better.items()}
+        return better._replace(values={name: value[0, 0] for name, value in better.values.items()})
 
-    def one_state(values: Values, weights: Array) -> Values:
+    def one_state(values: Values, weights: Array) -> Ascent:
         if columnwise:
             return jax.vmap(one_column, (0, 1, 0, None))(values, rows.x, rows.ranges, weights)
         better = improve(emission.with_values(_with_axes(values, 1)), rows, weights[:, None])
-        return {name: value[0] for name, value in better.items()}
+        return better._replace(values={name: value[0] for name, value in better.values.items()})
 
-    return emission.with_values(jax.vmap(one_state, (0, 1))(emission.values(), weights))
+    values, blocked = jax.vmap(one_state, (0, 1))(emission.values(), weights)
+    return Ascent(values, blocked.any())
 
 
 def is_columnwise(emission: SimpleEmission, rows: Rows) -> bool:
     """Whether each column has parameters of its own, which describe it with no reference to the others."""
-    all_axes = [emission.axes(name) for name in emission.specs()]
+    all_axes = [emission.axes(name) for name in emission.all_specs()]
     if any(axes[:1] != ("columns",) or "columns" in axes[1:] for axes in all_axes):
         return False
 
@@ -66,7 +67,8 @@ def expected_density(
     cell_weights = weights[..., None] * (rows.observed.any(1, keepdims=True) if joint else rows.observed)[:, None]
 
     def penalty(cells: Array) -> Array:
-        counted = jnp.where(cells != 0, cell_weights, 0)  # a row that the distribution cannot score has a density of 1
+        # A row that the distribution cannot score has a density of 1.
+        counted = jnp.where((cells != 0) & ~emission.atoms(rows.x)[:, None, : cells.shape[2]], cell_weights, 0)
         mass = counted.sum(0)
         exact = sum(value[0].size for value in emission.values().values()) / rows.x.shape[1] - 1
         least = rows.units.least_scale(mass, exact, emission.sharpest)

@@ -78,7 +78,8 @@ def expect(model: Model, scorer: Scorer, batch: Batch) -> Expectation:
 
 def _is_tiled(model: Model, batch: Batch) -> bool:
     emission: Any = model.emission
-    return model.independent and needs_only_sums(model, batch.rows) and emission.has_cheap_features
+    is_summed = model.independent and needs_only_sums(model, batch.rows) and emission.has_cheap_features
+    return is_summed and model.chain(batch.inputs).moves is None
 
 
 def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:

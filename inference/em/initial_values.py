@@ -1,8 +1,6 @@
 """Rough values for an emission's parameters that suit the data as a whole, in whatever units they come."""
 
 import itertools
-from collections.abc import Iterator
-from typing import Any
 
 import equinox as eqx
 import jax
@@ -12,37 +10,30 @@ from jax import Array
 
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.blocks import blockwise, expected_density, no_prior
+from vidstate.inference.em.lbfgs import Ascent
 from vidstate.inference.runtime.jax_calls import to_numpy
+from vidstate.models.constraints import satisfies
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission
-from vidstate.models.emissions.composite import Composite
+from vidstate.models.emissions.composite import simple_parts
 from vidstate.models.emissions.rows import Ranges, Rows
-from vidstate.models.parameters import Slot, Values, prefixed, satisfies, within
+from vidstate.models.parameters import Slot, Values, prefixed, within
 
 SAMPLE = 128  # rows on which candidates are compared
 MAX_COMBINATIONS = 1296
 CANDIDATES = 6
 
 
-def simple_parts(emission: AnyEmission, rows: Rows, path: str) -> Iterator[tuple[str, SimpleEmission, Rows]]:
-    """Each emission that is not made of others, with its dotted name and its own columns."""
-    if isinstance(emission, Composite):
-        parts: dict[str, Any] = dict(emission.children())
-        for name, columns in emission.part_columns(rows.x.shape[1]).items():
-            yield from simple_parts(parts[name], rows.of_columns(columns), f"{path}.{name}")
-    else:
-        assert isinstance(emission, SimpleEmission)
-        yield path, emission, rows
-
-
-def initial_values(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], given: Values) -> Values:
-    """By full name: values for all states alike, and the constants that the emission takes from the data."""
-    usable = np.flatnonzero(batch.seen)
+def initial_values(
+    emission: AnyEmission, batch: Batch, usable: np.ndarray, slots: dict[str, Slot], given: Values
+) -> Values:
+    """By full name: values for all states alike, and the constants that the emission takes from the `usable` rows."""
     sample = jax.tree.map(np.asarray, batch.rows.take(usable[np.linspace(0, len(usable) - 1, SAMPLE).astype(int)]))
     found: Values = {}
-    for path, part, own in simple_parts(emission, sample, "emission"):
-        own_slots = within(path, slots)
+    for path, part, columns in simple_parts(emission, tuple(range(sample.x.shape[1]))):
+        own, own_slots = sample.of_columns(columns), within(path, slots)
         part = part.calibrate(own.units)
-        constants = {name: value for name, value in vars(part).items() if name not in own_slots and eqx.is_array(value)}
+        fields = {prefix + name: value for prefix, each in part.descendants() for name, value in vars(each).items()}
+        constants = {name: value for name, value in fields.items() if name not in own_slots and eqx.is_array(value)}
         values = {} if own_slots.keys() <= within(path, given).keys() else part.initial_values(own.units)
         if values is None:
             one_state = {name: slot.neutral()[(0,) * len(slot.stack)][None] for name, slot in own_slots.items()}
@@ -54,12 +45,14 @@ def initial_values(emission: AnyEmission, batch: Batch, slots: dict[str, Slot], 
 
 @eqx.filter_jit
 def _search(emission: SimpleEmission, rows: Rows) -> SimpleEmission:
-    return blockwise(_likeliest, emission, emission.scored(rows), jnp.ones((len(rows.x), 1)))
+    return emission.with_values(
+        blockwise(_likeliest, emission, emission.scored(rows), jnp.ones((len(rows.x), 1))).values
+    )
 
 
-def _likeliest(emission: SimpleEmission, rows: Rows, weights: Array) -> Values:
+def _likeliest(emission: SimpleEmission, rows: Rows, weights: Array) -> Ascent:
     """Nothing says which field is a location or a scale, so try each in every role and keep the best combination."""
-    candidates = {name: _candidates(emission, name, rows.units) for name in emission.specs()}
+    candidates = {name: _candidates(emission, name, rows.units) for name in emission.all_specs()}
     if CANDIDATES ** len(candidates) <= MAX_COMBINATIONS:
         combinations = np.array(list(itertools.product(range(CANDIDATES), repeat=len(candidates))))
     else:
@@ -74,11 +67,11 @@ def _likeliest(emission: SimpleEmission, rows: Rows, weights: Array) -> Values:
         finite = objective._replace(terms=lambda values: jnp.fmax(objective.terms(values), -1e100))
         return jnp.nan_to_num(finite(values(combination))[0], nan=-jnp.inf, posinf=-jnp.inf)
 
-    return values(jnp.asarray(combinations)[jax.lax.map(score, combinations).argmax()])
+    return Ascent(values(jnp.asarray(combinations)[jax.lax.map(score, combinations).argmax()]), jnp.array(False))
 
 
 def _candidates(emission: SimpleEmission, name: str, ranges: Ranges) -> Array:
-    neutral, constraint, axes = getattr(emission, name), emission.specs()[name].constraint, emission.axes(name)
+    neutral, constraint, axes = emission.values()[name], emission.all_specs()[name].constraint, emission.axes(name)
     centre, spread = ranges.centre, ranges.spread
     options = [neutral]
     for size in (centre, spread, 1 / spread, spread**2, jnp.log(abs(centre))):

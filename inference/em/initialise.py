@@ -13,9 +13,10 @@ from vidstate.inference.data.sequences import Data
 from vidstate.inference.em.initial_labels import InitialLabeller
 from vidstate.inference.em.initial_values import initial_values
 from vidstate.inference.em.loop import Start
+from vidstate.models.constraints import intersection, is_simplex
 from vidstate.models.emissions.base import AnyEmission
 from vidstate.models.emissions.rows import Rows
-from vidstate.models.parameters import Slot, Values, is_simplex
+from vidstate.models.parameters import Slot, Values
 from vidstate.models.structures.base import Model
 
 CERTAIN = -100.0  # log-odds against a starting label that is taken at its word
@@ -35,14 +36,13 @@ class Dataset:
 def first_model(model: Model, problem: Dataset, slots: dict[str, Slot], given: Values) -> Model:
     """The model with a value for every parameter: the given ones, and for the rest a guess common to all states."""
     blank = dict.fromkeys(model.values()) | {name: slot.neutral() for name, slot in slots.items()}
-    guessed = initial_values(model.emission, problem.batch, slots, given)
-    model = model.with_values(blank | guessed | given).calibrate(problem.data.inputs).with_values(given)
+    guessed = initial_values(model.emission, problem.batch, problem.labeller.rows, slots, given)
+    model = model.with_values(blank | guessed | given).calibrate(problem.data.given_inputs).with_values(given)
     for name, prior in model.priors:
         if name not in given and prior.pseudo_counts is None:
-            distribution, value = prior.distribution(), model.values()[name]
-            if not np.all(distribution.support(value)):
-                inside = distribution.support.feasible_like(value)
-                model = model.with_values({name: np.array(inside, float)})
+            support, value = intersection(slots[name].constraint, prior.distribution().support), model.values()[name]
+            if not np.all(support(value)):
+                model = model.with_values({name: np.array(support.feasible_like(value), float)})
     return model
 
 
@@ -60,16 +60,16 @@ def with_spare_states(model: Model, slots: dict[str, Slot], wider: dict[str, Slo
     return model.with_values(values)
 
 
-def starts(model: Model, problem: Dataset, index: int, given: Values, restarts: int, seed: list[int]) -> list[Start]:
+def starts(model: Model, problem: Dataset, index: int, given: Values, restarts: range, seed: list[int]) -> list[Start]:
     """Starting labels for each restart, numbered to suit the topology, the known labels and the given parameters."""
     data, order = problem.data, model.order or 1
     routes = model.routes(order)
     one_way = not np.tril(routes[1], -1).any()
     evidence = _evidence(model, problem, given, order)
     result = []
-    for restart in range(restarts):
+    for restart in restarts:
         rng = np.random.default_rng([*seed, order, restart])
-        labels = problem.labeller.labels(order, restart, rng, chained=not model.independent, one_way=one_way)
+        labels = problem.labeller.labels(order, restart, rng, one_way=one_way)
         if evidence is not None:
             agreement = np.stack([np.bincount(labels, column, order) for column in evidence.T], axis=1)
             labels = scipy.optimize.linear_sum_assignment(agreement, maximize=True)[1][labels]
@@ -78,7 +78,7 @@ def starts(model: Model, problem: Dataset, index: int, given: Values, restarts: 
         full = np.full(len(problem.batch.live), -1, np.int16)
         full[: len(labels)] = np.where(data.seen, labels, -1)
         doubt = CERTAIN if restart % 3 == 1 else np.log(DOUBT / order)
-        result.append(Start(index, full, doubt, rng.normal(size=data.x.shape[1])))
+        result.append(Start(index, full, doubt, problem.labeller.direction(rng)))
     return result
 
 

@@ -15,6 +15,7 @@ class View(NamedTuple):
 
     points: Callable[[np.ndarray], np.ndarray]  # from row numbers
     rows: int
+    usable: np.ndarray  # the rows to train on
 
     def each(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         pieces = (np.arange(first, min(first + PIECE, self.rows)) for first in range(0, self.rows, PIECE))
@@ -26,7 +27,7 @@ def k_means(
 ) -> np.ndarray:
     """Labels from the best of some greedy k-means++ starts. Missing cells are left out of distances."""
     size = max(SAMPLE, 4 * count)
-    sample = view.points(rng.choice(view.rows, size, replace=False) if view.rows > size else np.arange(view.rows))
+    sample = view.points(rng.choice(view.usable, size, replace=False) if len(view.usable) > size else view.usable)
     complete = ~np.isnan(sample).any(1)
     sample = sample[complete] if 2 * complete.sum() > len(sample) else np.nan_to_num(sample)
     centres = min(

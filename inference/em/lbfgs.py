@@ -9,13 +9,15 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
-from numpyro.distributions import biject_to
 
-from vidstate.models.parameters import Spec, Values, is_real, is_simplex
+from vidstate.inference.em.obstacles import by_coordinate, with_finite_slopes
+from vidstate.models.constraints import from_unconstrained, is_real, is_simplex
+from vidstate.models.parameters import Spec, Values
 
 PROBES = 8  # random projections from which the scores' sizes are estimated
 MEMORY = 6  # steps from which L-BFGS learns the curvature
 LEAST_GAIN = 1e-7  # nats: a step that promises less is not tried
+STATIONARY = 0.01  # nats: a point from which a whole step promises more is no maximum
 LONGEST_STEP = 2.0  # in a logarithm or logit, whose gradient vanishes if it overshoots
 
 
@@ -26,6 +28,9 @@ class Objective(NamedTuple):
     weights: Any  # their expected counts, in the same shapes
     log_prior: Callable[[Values], Array]
     penalty: Callable[[Any], Array] = lambda terms: jnp.zeros(())
+
+    def carefully(self, careful: bool) -> "Objective":
+        return self._replace(terms=with_finite_slopes(self.terms)) if careful else self
 
     def __call__(self, values: Values) -> tuple[Array, Array]:
         """What to climb, and the same without the penalty, which must not fall."""
@@ -44,7 +49,11 @@ def no_step(values: Values, specs: dict[str, Spec]) -> Values:
     """Zero in the unconstrained coordinates of `moved`."""
 
     def zeros(value: Array, spec: Spec) -> Array:
-        shape = value.shape if is_simplex(spec.constraint) else biject_to(spec.constraint).inverse_shape(value.shape)
+        shape = (
+            value.shape
+            if is_simplex(spec.constraint)
+            else from_unconstrained(spec.constraint).inverse_shape(value.shape)
+        )
         return jnp.zeros((1, *shape[1:]) if spec.shared else shape)
 
     return {name: zeros(value, specs[name]) for name, value in values.items()}
@@ -57,7 +66,7 @@ def moved(values: Values, specs: dict[str, Spec], steps: Values) -> Values:
         if is_simplex(spec.constraint):
             scaled = value * jnp.exp(step)
             return scaled / scaled.sum(-1, keepdims=True)
-        transform = biject_to(spec.constraint)
+        transform = from_unconstrained(spec.constraint)
         return transform(transform.inv(value) + step)
 
     return {name: move(value, specs[name], steps[name]) for name, value in values.items()}
@@ -85,11 +94,21 @@ class _Search(NamedTuple):
     step: Array
     promise: Array  # the gain that the slope predicts for `step`
     memory: Any
+    outlook: Array  # the same for the whole step from `position`, or NaN if the slope there is not finite
+    at_edge: Array  # whether the last step to be refused left the support
 
 
-def lbfgs_ascent(objective: Objective, values: Values, specs: dict[str, Spec], tries: Array) -> Values:
+class Ascent(NamedTuple):
+    values: Values
+    blocked: Array  # whether it ended at a slope that is not finite, or at the edge of the support
+
+
+def lbfgs_ascent(
+    objective: Objective, values: Values, specs: dict[str, Spec], tries: Array, careful: bool = False
+) -> Ascent:
     """Climb for at most `tries` evaluations. Only steps that gain are kept, so EM stays monotone."""
-    curvature, unravel = ravel_pytree(information(objective, values, specs))
+    smooth = objective.carefully(careful)
+    curvature, unravel = ravel_pytree(information(smooth, values, specs))
     bounded = {name: not is_real(spec.constraint) and spec.constraint.event_dim < 2 for name, spec in specs.items()}
     is_bounded, _ = ravel_pytree({name: jnp.full(z.shape, bounded[name]) for name, z in no_step(values, specs).items()})
     unit = jnp.where(curvature > 0, curvature**-0.5, 0)
@@ -101,21 +120,31 @@ def lbfgs_ascent(objective: Objective, values: Values, specs: dict[str, Spec], t
 
     def attempt(search: _Search) -> _Search:
         position = search.position + search.step
-        (value, plain), slope = jax.value_and_grad(lambda position: objective(at(position)), has_aux=True)(position)
+        (value, plain), slope = jax.value_and_grad(lambda position: smooth(at(position)), has_aux=True)(position)
         floor = jnp.where(search.tries == 0, plain, search.floor)
-        slope = jnp.where(jnp.isfinite(slope), slope, 0)
+        is_finite, slope = jnp.isfinite(slope).all(), jnp.where(jnp.isfinite(slope), slope, 0)
         descent, memory = lbfgs.update(-slope, search.memory, position)
         step = jnp.where(-descent @ slope > 0, -descent, slope)
         step /= jnp.maximum(1, abs(step * unit * is_bounded).max() / LONGEST_STEP)
-        taken = _Search(search.tries + 1, value, floor, position, step, step @ slope, memory)
-        shortened = search._replace(tries=search.tries + 1, step=search.step / 4, promise=search.promise / 4)
+        outlook = jnp.where(is_finite, step @ slope, jnp.nan)
+        taken = _Search(search.tries + 1, value, floor, position, step, step @ slope, memory, outlook, search.at_edge)
+        shortened = search._replace(
+            tries=search.tries + 1,
+            step=search.step / 4,
+            promise=search.promise / 4,
+            at_edge=~jnp.isfinite(value),
+        )
         gained = jnp.isfinite(value) & (value > search.best) & (plain >= floor)
         return jax.tree.map(lambda a, b: jnp.where(gained, a, b), taken, shortened)
 
     origin, lowest = jnp.zeros_like(unit), jnp.array(-jnp.inf)
-    start = _Search(jnp.array(0), lowest, lowest, origin, origin, jnp.array(5 * LEAST_GAIN), lbfgs.init(origin))
+    promise, no = jnp.array(5 * LEAST_GAIN), jnp.array(False)
+    start = _Search(jnp.array(0), lowest, lowest, origin, origin, promise, lbfgs.init(origin), promise, no)
     end = jax.lax.while_loop(lambda search: (search.tries < tries) & (search.promise > LEAST_GAIN), attempt, start)
-    return jax.tree.map(lambda new, old: jnp.where(end.position.any(), new, old), at(end.position), values)
+    blocked, position = jnp.isnan(end.outlook) | (end.at_edge & (end.outlook > STATIONARY)), end.position
+    if careful:
+        position = by_coordinate(lambda position: objective(at(position))[0], position, blocked)
+    return Ascent(jax.tree.map(lambda new, old: jnp.where(position.any(), new, old), at(position), values), blocked)
 
 
 def _noise(shape: tuple[int, ...], probe: Array) -> Array:

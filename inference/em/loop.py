@@ -35,13 +35,16 @@ class Run(NamedTuple):
     """While a run is active, its scores are those of the model before the last M-step."""
 
     model: Any
+    earlier: Any  # the model before the last M-step
     iteration: Any
     active: Any
     least_gain: Any
     objective: Any  # the log-likelihood plus the log prior
     gain: Any
+    earlier_gain: Any
     entropy: Any  # of the posterior over paths
     mass: Any  # (states,) expected rows
+    blocked: Any  # whether the last M-step was
     trace: Any  # (LONGEST_CALL,) log-likelihoods, at the iteration's number modulo that length
 
 
@@ -97,17 +100,20 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Ite
     finished = (run.iteration >= limits.max_iterations) | (gain < run.least_gain)
     active = starting | (jnp.isfinite(objective) & ~finished)
 
-    def improve() -> tuple[Any, Array]:
+    def improve() -> tuple[Any, Array, Array]:
         effort = Effort(jnp.where(starting, STARTING_TRIES, TRIES), start.scatter * starting)
         counts = _softened(expected, chain, starting * (1 + 0.01 * batch.live.sum() / limits.order) / limits.order)
-        return eqx.filter(maximise(model, batch.rows, weights, counts, effort), eqx.is_array), run.entropy
+        better, blocked = maximise(model, batch.rows, weights, counts, effort)
+        return eqx.filter(better, eqx.is_array), blocked, run.entropy
 
-    def conclude() -> tuple[Any, Array]:
-        return run.model, log_likelihood - weighted_sum(chain, expected) - expected_evidence()
+    def conclude() -> tuple[Any, Array, Array]:
+        return run.model, run.blocked, log_likelihood - weighted_sum(chain, expected) - expected_evidence()
 
-    arrays, entropy = jax.lax.cond(active, improve, conclude)
+    arrays, blocked, entropy = jax.lax.cond(active, improve, conclude)
     trace = run.trace.at[run.iteration % LONGEST_CALL].set(log_likelihood)
-    return Run(arrays, run.iteration + 1, active, run.least_gain, objective, gain, entropy, mass, trace)
+    earlier = jax.tree.map(lambda new, old: jnp.where(active, new, old), run.model, run.earlier)
+    scores = (objective, gain, run.gain, entropy, mass, blocked, trace)
+    return Run(arrays, earlier, run.iteration + 1, active, run.least_gain, *scores)
 
 
 def _without_padding(model: Model, batch: Batch, order: Array) -> tuple[Chain, AnyEmission]:
@@ -123,5 +129,5 @@ def _softened(expected: Chain, chain: Chain, extra: Array) -> Chain:
     initial = expected.initial + extra * (chain.initial > -jnp.inf)
     if expected.moves is None or chain.moves is None:
         return expected._replace(initial=initial)
-    matrices = chain.moves.size // len(initial) ** 2
+    matrices = len(chain.moves) if chain.moves.ndim == 3 else 1
     return expected._replace(initial=initial, moves=expected.moves + extra / matrices * (chain.moves > -jnp.inf))

@@ -1,6 +1,8 @@
 """What comes after the data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -12,13 +14,18 @@ from numpyro.distributions import Distribution
 
 from vidstate.inference.chain.forward import moves_by_row, predict, state_probabilities
 from vidstate.inference.data.checks import complete
-from vidstate.inference.data.sequences import read_data, read_inputs
-from vidstate.inference.queries.posteriors import Question, ask
+from vidstate.inference.data.kinds import column_kinds
+from vidstate.inference.data.reading import Source, are_names, bound, is_frame, named_inputs
+from vidstate.inference.data.sequences import Data, read_inputs
+from vidstate.inference.queries.posteriors import Question, ask, asked
 from vidstate.inference.queries.sample import simulate
 from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, to_numpy
+from vidstate.models.constraints import is_circular, wrapped
 from vidstate.models.emissions.rows import Given, Rows
-from vidstate.models.parameters import require_whole
+from vidstate.models.parameters import as_names, require_whole
 from vidstate.models.structures.base import Model
+
+ANGLES = 256  # at which a density on the circle is summed
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +33,9 @@ class Forecast:
     """The next rows of one sequence. For a batch, every array has a further leading axis."""
 
     states: np.ndarray  # (steps, states) probabilities, exact
-    mean: np.ndarray  # (steps, columns): exact, or the draws' mean where the emission reads earlier rows
+    mean: np.ndarray  # (steps, columns): exact, unless the emission reads earlier rows; circular for angles
     draws: np.ndarray  # (draws, steps, columns) simulated futures
+    id: Any = None  # the sequence's, where `by` names them
 
     def quantile(self, share: Any) -> np.ndarray:
         return np.quantile(self.draws, share, axis=-3)
@@ -43,30 +51,50 @@ def forecast(
     inputs: Any = None,
     future_inputs: Any = None,
     labels: Any = None,
+    by: Any = None,
+    time: Any = None,
 ) -> Any:
-    """A `Forecast` of the `steps` rows after each sequence; a list of them for a list."""
+    """A `Forecast` of the `steps` rows after each sequence; a list of them for a list, or for the ids in `by`."""
     require_whole("steps", steps, 1)
     require_whole("draws", draws, 1)
-    if (inputs is None) != (future_inputs is None):
+    past = asked(model, Source(data, inputs, labels, by, time))
+    if bool(past.inputs.size) != (future_inputs is not None):
         raise ValueError("a forecast needs both `inputs` and `future_inputs`, or neither")
-    past = read_data(data, inputs, labels)
-    count, ends = len(past.lengths), np.cumsum(past.lengths)
-    ahead = read_inputs(future_inputs, (steps,) * count, past.form)
+    ids = past.origin and past.origin.ids
+    # Where a long gap split a group, only its last sequence goes on.
+    last = np.append(np.diff(past.origin.groups) != 0, True) if past.origin else np.ones(len(past.lengths), bool)
+    count, ends = int(last.sum()), np.cumsum(past.lengths)[last]
+    future = named_inputs(model.with_values({"schema": past.schema}), _for_each_id(future_inputs, by, past))[1]
+    ahead = read_inputs(future, (steps,) * count, "list" if ids else past.form)
     if ahead.shape[1] != past.inputs.shape[1]:
         raise ValueError(f"`future_inputs` has {ahead.shape[1]} columns, and `inputs` has {past.inputs.shape[1]}")
     _, beliefs = ask(_last_beliefs, model, past, ends - 1)
     back = np.arange(1, model.emission.reach() + 1)
-    lengths = np.array(past.lengths)[:, None]
+    lengths = np.array(past.lengths)[last, None]
     previous = np.where((back <= lengths)[..., None], past.x[np.maximum(ends[:, None] - back, 0)], np.nan)
     with precision():
-        model, _ = complete(model, past.x.shape[1], ahead.shape[1])
+        model, _ = complete(bound(model, past), past.x.shape[1], ahead.shape[1])
         keys = jax.random.split(as_key(seed), (count, draws))
         times, ahead = lengths + np.arange(float(steps)), ahead.reshape(count, steps, ahead.shape[1])
         parts = to_numpy(_futures(model, (keys, beliefs, previous, times, ahead)))
     if past.form == "batch":
         return Forecast(*parts)
-    forecasts = [Forecast(*own) for own in zip(*parts, strict=True)]
-    return forecasts if past.form == "list" else forecasts[0]
+    forecasts = [Forecast(*own) for own in zip(*parts, ids or [None] * count, strict=True)]
+    return forecasts if past.form == "list" or ids else forecasts[0]
+
+
+def _for_each_id(future: Any, by: Any, past: Data) -> Any:
+    """One frame of future inputs is split by its own ids. If it has none, it serves every sequence."""
+    ids = past.origin and past.origin.ids
+    if not ids or future is None or isinstance(future, list) or np.ndim(future) == 3:
+        return future
+    if not (is_frame(future) and are_names(by) and set(as_names(by)) <= set(getattr(future, "columns", ()))):
+        return [future] * len(ids)
+    keys = list(as_names(by))
+    own = dict(iter(future.groupby(keys if len(keys) > 1 else keys[0], observed=True)))
+    if absent := [name for name in ids if name not in own]:
+        raise ValueError(f"`future_inputs` has no rows for the id {absent[0]!r}")
+    return [own[name] for name in ids]
 
 
 def _last_beliefs(question: Question, last_rows: Array) -> tuple[Array, Array]:
@@ -90,15 +118,27 @@ def _future(
 
     _, states = jax.lax.scan(step, belief, moves_by_row(chain), length=len(times))
     _, draws = jax.vmap(lambda key: simulate(model, key, belief, previous, times, inputs))(keys)
-    if len(previous):
-        return states, draws.mean(0), draws
+    is_angle = np.array(column_kinds(model.emission, previous.shape[1], inputs.shape[1])) == "angle"
     unseen = Rows(jnp.full_like(draws[0], jnp.nan), Given(times, jnp.zeros((len(times), *previous.shape)), inputs))
-    exact = (states[..., None] * model.emission.expect(_mean, unseen, keys[0])).sum(1)
-    return states, jnp.where(jnp.isfinite(exact), exact, draws.mean(0)), draws
+
+    def mean(of: Callable[[Array], Array]) -> Array:
+        """The expectation of the cells, or of a function of the angles among them."""
+        simulated = jnp.where(is_angle, of(draws), draws).mean(0)
+        if len(previous):
+            return simulated
+        exact = (states[..., None] * model.emission.expect(partial(_mean, of), unseen, keys[0])).sum(1)
+        return jnp.where(jnp.isfinite(exact), exact, simulated)
+
+    east = mean(jnp.cos)
+    return states, jnp.where(is_angle, jnp.arctan2(mean(jnp.sin), east), east) if is_angle.any() else east, draws
 
 
-def _mean(distribution: Distribution, x: Array, key: Array) -> Array:
+def _mean(of: Callable[[Array], Array], distribution: Distribution, x: Array, key: Array) -> Array:
     try:
-        return distribution.mean
+        mean = distribution.mean
     except NotImplementedError:
         return jnp.array(jnp.nan)
+    if not is_circular(distribution.support):
+        return mean
+    angles = wrapped(mean + np.linspace(-np.pi, np.pi, ANGLES, endpoint=False)[:, None])
+    return (jax.nn.softmax(distribution.log_prob(angles), axis=0) * of(angles)).sum(0)

@@ -9,22 +9,30 @@ from jax.scipy.special import ndtri
 from numpyro.distributions import Distribution
 
 from vidstate.inference.chain.forward import state_probabilities
-from vidstate.inference.data.sequences import read_data
-from vidstate.inference.queries.posteriors import Question, ask
+from vidstate.inference.data.reading import Source
+from vidstate.inference.data.sequences import Data
+from vidstate.inference.queries.posteriors import Question, ask, asked
 from vidstate.inference.runtime.jax_calls import Seed, as_key
+from vidstate.models.constraints import as_supported
 from vidstate.models.structures.base import Model
 
 RANKING_DRAWS = 255  # where a distribution has no CDF, a cell is ranked among this many draws
 
 
-def residuals(model: Model, data: Any, *, seed: Seed = 0, inputs: Any = None, labels: Any = None) -> Any:
+def residuals(
+    model: Model, data: Any, *, seed: Seed = 0, inputs: Any = None, labels: Any = None, by: Any = None, time: Any = None
+) -> Any:
     """(time, columns): where each cell falls in its forecast from the rows before, as a standard normal score.
 
     Under a right model each column is white noise. Discrete cells are spread at random over their step of the CDF.
     A cell that is missing, or lacks the past that its emission reads, is NaN.
     """
-    read = read_data(data, inputs, labels)
-    return read.unpack(ask(_residuals, model, read, as_key(seed))[1])
+    read = asked(model, Source(data, inputs, labels, by, time))
+    return read.unpack(normal_scores(model, read, seed))
+
+
+def normal_scores(model: Model, data: Data, seed: Seed) -> Any:
+    return ask(_residuals, model, data, as_key(seed))[1][: len(data.x)]
 
 
 def _residuals(question: Question, key: Array) -> tuple[Array, Array]:
@@ -38,12 +46,13 @@ def _residuals(question: Question, key: Array) -> tuple[Array, Array]:
 def _probability_below(distribution: Distribution, x: Array, key: Array) -> Array:
     tie_key, draw_key = jax.random.split(key)
     ties = jax.random.uniform(tie_key, x.shape)
-    value = jnp.nan_to_num(x)
+    value = as_supported(distribution.support, jnp.nan_to_num(x))
     if distribution.event_shape:
         below = _ranked(distribution, value, ties, draw_key)
     elif distribution.support.is_discrete:
         count = value.astype(int)
-        below = _mass_below(distribution, count) + ties * jnp.exp(distribution.log_prob(count))
+        own = jnp.where(distribution.support(count), jnp.exp(distribution.log_prob(count)), 0)
+        below = _mass_below(distribution, count) + ties * own
     else:
         try:
             below = distribution.cdf(value)

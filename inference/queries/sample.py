@@ -11,7 +11,7 @@ from jax import Array
 from vidstate.inference.chain.forward import first_belief, moves_by_row, predict
 from vidstate.inference.chain.viterbi import choose
 from vidstate.inference.data.checks import complete
-from vidstate.inference.data.sequences import read_inputs
+from vidstate.inference.data.reading import inputs_alone
 from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, to_numpy
 from vidstate.models.emissions.rows import Given
 from vidstate.models.parameters import require_whole
@@ -21,7 +21,7 @@ from vidstate.models.structures.base import Model
 def sample(model: Model, length: int, *, seed: Seed = 0, inputs: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """One sequence drawn from a model: its (length,) states and its (length, columns) observations."""
     require_whole("length", length, 1)
-    inputs = read_inputs(inputs, (length,))
+    model, inputs = inputs_alone(model, inputs, length)
     with precision():
         model, sizes = complete(model, None, inputs.shape[1])
         previous = np.full((model.emission.reach(), sizes.columns), np.nan)

@@ -1,6 +1,7 @@
 """Emissions: what each state produces. A user describes one state, and these classes stack it over all of them."""
 
 import abc
+import dataclasses
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -12,9 +13,10 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import Distribution
 
-from vidstate.models.emissions.multivariate_normal import normal_cell_densities
+from vidstate.models.constraints import as_supported, is_simplex
+from vidstate.models.emissions.multivariate_normal import ELLIPTICAL, marginal_log_density, normal_cell_densities
 from vidstate.models.emissions.rows import Given, Ranges, Rows
-from vidstate.models.parameters import Axes, Declaration, Sizes, Slot, Values, is_simplex
+from vidstate.models.parameters import Axes, Declaration, Sizes, Slot, Spec, Values, as_names
 
 MAX_COLUMNS = 10_000
 
@@ -23,7 +25,23 @@ Statistic = Callable[[Distribution, Array, Array], Array]
 
 
 class AnyEmission(Declaration):
-    """What inference asks of an emission. Here parameters have a leading axis over states."""
+    """What inference asks of an emission. Here parameters have a leading axis over states.
+
+    `shared` names parameters that have one value for all states.
+    """
+
+    shared: tuple[str, ...] = eqx.field(default=(), converter=as_names, static=True, kw_only=True)
+
+    def __check_init__(self) -> None:
+        if unknown := [name for name in self.shared if name not in self.specs()]:
+            own = ", ".join(self.specs()) or "those of its parts"
+            raise ValueError(f"{type(self).__name__} cannot share `{unknown[0]}`: its parameters are {own}")
+
+    def specs(self) -> dict[str, Spec]:
+        declared = super().specs().items()
+        return {
+            name: dataclasses.replace(spec, shared=True) if name in self.shared else spec for name, spec in declared
+        }
 
     @abc.abstractmethod
     def log_densities(self, rows: Rows) -> Array:
@@ -45,6 +63,10 @@ class AnyEmission(Declaration):
         """How many earlier rows the emission reads."""
         return max((child.reach() for _, child in self.children() if isinstance(child, AnyEmission)), default=0)
 
+    def column_names(self) -> tuple[str, ...]:
+        """The columns of a data frame that the declaration names, in order."""
+        return ()
+
     def prepare(self, rows: Rows) -> Rows:
         """The rows with any `features` that speed up each iteration of a fit."""
         return rows
@@ -59,6 +81,7 @@ class SimpleEmission(AnyEmission):
 
     max_columns: ClassVar[int] = MAX_COLUMNS
     sharpest: ClassVar[float] = 1e-2  # see `Ranges.least_scale`
+    pools: ClassVar[tuple[str, ...]] = ()  # the parameters that `maximise` knows how to share
 
     def __check_init__(self) -> None:
         """Formulas written for one distribution would silently be fitted in place of a subclass's."""
@@ -86,6 +109,19 @@ class SimpleEmission(AnyEmission):
     def maximise(self, rows: Rows, weights: Array) -> Self | None:
         """An exact M-step for all states at once, from (rows, states) weights, or None if there is none."""
         return None
+
+    @property
+    def has_formula(self) -> bool:
+        """Whether `maximise`, if there is one, heeds `shared`."""
+        return set(self.shared) <= set(self.pools)
+
+    @property
+    def has_categories(self) -> bool:
+        return any("categories" in self.axes(name) for name in self.all_specs())
+
+    def atoms(self, x: Array) -> Array:
+        """The cells at which an otherwise continuous distribution has a probability, and not a density."""
+        return jnp.zeros(x.shape, bool)
 
     def initial_values(self, ranges: Ranges) -> Values | None:
         """One state's rough starting values for data in these ranges, or None to have them searched for."""
@@ -120,7 +156,8 @@ class SimpleEmission(AnyEmission):
 
     def _cells(self, rows: Rows) -> Array:
         filler = None if rows.ranges is None else rows.ranges.centre
-        return jax.vmap(lambda x, given: _log_density(self.at(given), x, filler))(rows.x, rows.given)
+        partial = rows.gaps is not None
+        return jax.vmap(lambda x, given: _log_density(self.at(given), x, filler, partial))(rows.x, rows.given)
 
     def draw(self, key: Array, state: Array, given: Given) -> Array:
         distribution, columns = self.state(state).at(given), given.previous.shape[1]
@@ -161,11 +198,11 @@ class Emission(SimpleEmission):
     def estimated(self, rows: Rows, weights: Array) -> Self | None:
         return self.estimate(*without_gaps(rows, weights))
 
-    def axes(self, name: str) -> Axes:
+    def own_axes(self, name: str) -> Axes:
         spec = self.specs()[name]
         if spec.axes is None and is_simplex(spec.constraint) and self._is_categorical():
             return ("columns", "categories")
-        return super().axes(name)
+        return super().own_axes(name)
 
     def _is_categorical(self) -> bool:
         """Whether probabilities without a declared shape are those of one column's categories, not of the columns."""
@@ -194,14 +231,20 @@ def _check_shape(distribution: Distribution, columns: int) -> None:
         raise ValueError(f"the emission's distribution has shape {distribution.shape()}, and a row has {(columns,)}")
 
 
-def _log_density(distribution: Distribution, x: Array, filler: Array | None) -> Array:
+def _log_density(distribution: Distribution, x: Array, filler: Array | None, partial: bool) -> Array:
     """Log-densities of one row. NaN is replaced before `log_prob`, since masking afterwards gives NaN gradients."""
     distribution = by_column(distribution)
     support, observed = distribution.support, ~jnp.isnan(x)
     _check_shape(distribution, len(x))
+    if partial and isinstance(distribution, ELLIPTICAL):
+        return marginal_log_density(distribution, x)[None]
+    x, stand_in = as_supported(support, x), support.feasible_like(x)
     if distribution.event_shape:
-        observed, filler = observed.all(keepdims=True), None
+        observed = observed.all(keepdims=True)
+    elif filler is not None:
+        stand_in = jnp.where(support(filler), filler, stand_in)
     usable = observed & support(x)
-    safe = jnp.where(usable, x, support.feasible_like(x) if filler is None else filler)
+    safe = jnp.where(usable, x, stand_in)
     log_density = distribution.log_prob(safe.astype(int) if support.is_discrete else safe)
-    return jnp.where(usable, log_density, jnp.where(observed, -jnp.inf, 0))
+    # A pole, such as a beta's at 1, would outweigh all other rows.
+    return jnp.where(usable & ~jnp.isposinf(log_density), log_density, jnp.where(observed, -jnp.inf, 0))

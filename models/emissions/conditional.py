@@ -13,12 +13,13 @@ from numpyro.distributions import Distribution
 
 from vidstate.models.emissions.base import SimpleEmission, without_gaps
 from vidstate.models.emissions.rows import Given, Ranges, Rows
+from vidstate.models.inputs import InputReader
 from vidstate.models.parameters import as_array, require_whole
 
 MAX_LAGS = 1024
 
 
-class ConditionalEmission(SimpleEmission):
+class ConditionalEmission(SimpleEmission, InputReader):
     """One state's distribution over a row, given that row's time, its inputs and the `lags` rows before it.
 
     A row whose past is incomplete says nothing about the state. It is scored by `background`, a Gaussian
@@ -44,13 +45,16 @@ class ConditionalEmission(SimpleEmission):
     def reach(self) -> int:
         return self.lags
 
+    def own(self, given: Given) -> Given:
+        return given._replace(inputs=self.own_inputs(given.inputs))
+
     def at(self, given: Given) -> Distribution:
         previous = given.previous[: self.lags]
         usual = 0 if self.background is None else self.background[0]
-        return self.distribution(given._replace(previous=jnp.where(jnp.isnan(previous), usual, previous)))
+        return self.distribution(self.own(given)._replace(previous=jnp.where(jnp.isnan(previous), usual, previous)))
 
     def estimated(self, rows: Rows, weights: Array) -> Self | None:
-        return self.estimate(*without_gaps(rows, weights), rows.given)
+        return self.estimate(*without_gaps(rows, weights), self.own(rows.given))
 
     def calibrate(self, ranges: Ranges) -> Self:
         if not self.lags or self.background is not None:

@@ -1,6 +1,5 @@
 """Gaussians with correlated columns."""
 
-import abc
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -14,7 +13,7 @@ from jax import Array
 from numpyro.distributions import constraints
 
 from vidstate.models.emissions.exponential_family import ExponentialFamily
-from vidstate.models.emissions.gaussian import EMPTY
+from vidstate.models.emissions.gaussian import EMPTY, over_states
 from vidstate.models.emissions.multivariate_normal import LOG_TWO_PI, normal_moments, whitening
 from vidstate.models.emissions.rows import Ranges, Rows
 from vidstate.models.parameters import Values, param
@@ -23,13 +22,17 @@ MAX_FEATURE_COLUMNS = 20  # beyond this, the products of all pairs of columns co
 LEAST_EIGENVALUE = 1e-10  # of a state's correlations, so that its Cholesky factor exists
 
 
-class CorrelatedGaussian(ExponentialFamily):
-    """The features are 1, x and the upper triangle of xxᵀ."""
+class FullGaussian(ExponentialFamily):
+    """A mean and a covariance matrix. No direction gets less than `floor` times the data's own variances.
+
+    The features are 1, x and the upper triangle of xxᵀ.
+    """
 
     mean: Array = param(constraints.real)
     covariance: Array = param(constraints.positive_definite)
     floor: float = eqx.field(default=0.0, static=True)
     max_columns: ClassVar[int] = 512
+    pools: ClassVar[tuple[str, ...]] = ("covariance",)
 
     def __check_init__(self) -> None:
         if not 0 <= self.floor < np.inf:
@@ -37,10 +40,6 @@ class CorrelatedGaussian(ExponentialFamily):
 
     def distribution(self) -> dist.Distribution:
         return dist.MultivariateNormal(self.mean, self.covariance)
-
-    @abc.abstractmethod
-    def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
-        """The best covariances and the weight behind each, from each state's own."""
 
     def initial_values(self, ranges: Ranges) -> Values:
         return {"mean": ranges.centre, "covariance": np.diag(ranges.spread**2)}
@@ -72,8 +71,11 @@ class CorrelatedGaussian(ExponentialFamily):
 
     def _with_moments(self, mass: Array, mean: Array, covariance: Array, ranges: Ranges) -> Self:
         mean = jnp.where(mass[:, None] > EMPTY, mean, self.mean)
-        covariance, mass = self.pooled(covariance, mass)
-        least = ranges.least_scale(mass[:, None], len(ranges.centre), self.sharpest)
+        mass = mass[:, None, None]
+        if self.specs()["covariance"].shared:
+            covariance, mass = over_states(covariance, mass)
+        covariance = jnp.where(mass > EMPTY, covariance, self.covariance)
+        least = ranges.least_scale(mass[:, 0], len(ranges.centre), self.sharpest)
 
         def floored(new: Array, old: Array, least: Array) -> Array:
             """The data's floor is lowered where the old covariance is already below it. The user's is not."""
@@ -84,21 +86,10 @@ class CorrelatedGaussian(ExponentialFamily):
         return self.with_values({"mean": mean, "covariance": _in_turn(floored, covariance, self.covariance, least)})
 
 
-class FullGaussian(CorrelatedGaussian):
-    """A mean and a covariance matrix. No direction gets less than `floor` times the data's own variances."""
-
-    def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
-        return jnp.where(mass[:, None, None] > EMPTY, covariance, self.covariance), mass
-
-
-class TiedGaussian(CorrelatedGaussian):
+class TiedGaussian(FullGaussian):
     """A mean for each state, and one covariance matrix for them all."""
 
     covariance: Array = param(constraints.positive_definite, shared=True)
-
-    def pooled(self, covariance: Array, mass: Array) -> tuple[Array, Array]:
-        average = jnp.tensordot(mass / mass.sum(), covariance, 1)
-        return jnp.broadcast_to(average, covariance.shape), jnp.full_like(mass, mass.sum())
 
 
 def _in_turn(function: Callable[..., Any], *by_state: Array) -> Any:

@@ -1,7 +1,7 @@
 """Gaussians with independent columns."""
 
 import abc
-from typing import Self
+from typing import ClassVar, Self
 
 import jax.numpy as jnp
 import numpyro.distributions as dist
@@ -21,6 +21,7 @@ class IndependentGaussian(ExponentialFamily):
 
     mean: Array = param(constraints.real)
     scale: Array = param(constraints.positive)
+    pools: ClassVar[tuple[str, ...]] = ("scale",)
 
     def distribution(self) -> dist.Distribution:
         return dist.Normal(self.mean, self.scale)
@@ -58,6 +59,8 @@ class IndependentGaussian(ExponentialFamily):
 
     def _with_moments(self, mass: Array, centred_mean: Array, variance: Array, ranges: Ranges) -> Self:
         mean = jnp.where(mass > EMPTY, ranges.centre + centred_mean, self.mean)
+        if "scale" in self.shared:
+            variance, mass = over_states(variance, mass)
         return self.with_values({"mean": mean, "scale": self.pooled_scale(variance, mass, ranges)})
 
 
@@ -94,6 +97,12 @@ def _two_pass_moments(rows: Rows, weights: Array) -> tuple[Array, Array, Array]:
     mass, first = rows.total(lambda rows, weights: (weights.T @ rows.observed, weights.T @ rows.centred), weights)
     mean = first / jnp.maximum(mass, EMPTY)
     return mass, mean, rows.total(squares, weights) / jnp.maximum(mass, EMPTY)
+
+
+def over_states(moment: Array, mass: Array) -> tuple[Array, Array]:
+    """For every state, the weighted average of all states' moments, and their total weight."""
+    total = jnp.broadcast_to(mass.sum(0), mass.shape)
+    return jnp.broadcast_to((mass * moment).sum(0) / jnp.maximum(total, EMPTY), moment.shape), total
 
 
 def floored(scale: Array, old: Array, mass: Array, least: Array) -> Array:

@@ -32,6 +32,9 @@ class MixtureEmission(Composite):
     def part_columns(self, count: int) -> dict[str, tuple[int, ...]]:
         return {"component": tuple(range(count))}
 
+    def column_names(self) -> tuple[str, ...]:
+        return self.component.column_names()
+
     def size(self, axis: str, depth: int = 1) -> int | None:
         return self.component.size(axis, depth + 1)
 

@@ -2,12 +2,15 @@
 
 import jax
 import jax.numpy as jnp
+import numpyro.distributions as dist
 from jax import Array
 from jax.scipy.linalg import solve_triangular
+from jax.scipy.special import gammaln
 
 from vidstate.models.emissions.rows import Gaps, Rows
 
 LOG_TWO_PI = 1.8378770664093453
+ELLIPTICAL = (dist.MultivariateNormal, dist.LowRankMultivariateNormal, dist.MultivariateStudentT)
 
 
 def whitening(covariance: Array) -> tuple[Array, Array]:
@@ -50,6 +53,18 @@ def normal_cell_densities(mean: Array, covariance: Array, rows: Rows) -> Array:
     else:
         misfit = by_pattern(gaps)
     return jnp.where(rows.observed, -(misfit + LOG_TWO_PI) / 2, 0)
+
+
+def marginal_log_density(distribution: dist.Distribution, x: Array) -> Array:
+    """The log-density of one row's observed cells, under a distribution that is `ELLIPTICAL`."""
+    observed, factor = ~jnp.isnan(x), distribution.scale_tril
+    (whiten,), log_variances = pattern_whitening(factor @ factor.T, observed[None])
+    distance, count = ((whiten @ jnp.where(observed, x - distribution.loc, 0)) ** 2).sum(), observed.sum()
+    if not isinstance(distribution, dist.MultivariateStudentT):
+        return -(distance + log_variances.sum() + count * LOG_TWO_PI) / 2
+    df = distribution.df
+    constant = gammaln((df + count) / 2) - gammaln(df / 2) - (count * jnp.log(df * jnp.pi) + log_variances.sum()) / 2
+    return constant - (df + count) / 2 * jnp.log1p(distance / df)
 
 
 def normal_moments(rows: Rows, mean: Array, covariance: Array, weights: Array) -> tuple[Array, Array]:

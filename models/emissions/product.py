@@ -1,6 +1,6 @@
 """A different emission for each group of columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import equinox as eqx
@@ -15,22 +15,54 @@ from vidstate.models.emissions.rows import Given, Rows
 from vidstate.models.parameters import Sizes, Slot, prefixed
 
 
-def _groups(columns: Iterable[int | Iterable[int]]) -> tuple[tuple[int, ...], ...]:
-    return tuple(tuple(np.ravel(np.array(group)).tolist()) for group in columns)
-
-
 class Product(Composite):
-    """`parts[i]` describes the columns numbered `columns[i]`. Within a state, the groups are independent."""
+    """A part for each group of columns. Within a state, the groups are independent.
 
-    parts: tuple[AnyEmission, ...] = eqx.field(converter=tuple)
-    columns: tuple[tuple[int, ...], ...] = eqx.field(converter=_groups, static=True)
+    Give a dict from a column's name, or a tuple of names, to its part. Or give a list of parts, and in `columns` the
+    numbers or names of each one's group.
+    """
+
+    parts: tuple[AnyEmission, ...]
+    columns: tuple[tuple[int, ...], ...] = eqx.field(static=True)
+    names: tuple[str, ...] = eqx.field(default=(), static=True)  # of the columns, by number
+
+    def __init__(
+        self, parts: Iterable[AnyEmission] | Mapping[Any, AnyEmission], columns: Iterable[Any] = (), **fields: Any
+    ) -> None:
+        by_name = isinstance(parts, Mapping)
+        if isinstance(parts, Mapping):
+            columns, parts = parts.keys(), parts.values()
+        groups = [np.ravel(np.array(group, object)).tolist() for group in columns]
+        listed = [column for group in groups for column in group]
+        if by_name or any(isinstance(column, str) for column in listed):
+            fields["names"] = tuple(map(str, listed))
+            groups = [[fields["names"].index(str(column)) for column in group] for group in groups]
+        vars(self).update(
+            {"parts": tuple(parts), "columns": tuple(map(tuple, groups)), "names": (), "shared": ()} | fields
+        )
 
     def __check_init__(self) -> None:
         if not self.parts or len(self.parts) != len(self.columns) or not all(self.columns):
             raise ValueError(f"a Product needs one group of columns for each of its {len(self.parts)} parts")
+        if repeated := [name for name in self.names if self.names.count(name) > 1]:
+            raise ValueError(f"a Product names the column `{repeated[0]}` twice")
         listed = [column for group in self.columns for column in group]
         if set(listed) != set(range(len(listed))):
             raise ValueError(f"a Product's groups must hold each column number from 0 once, not {self.columns}")
+        for part, group in zip(self.parts, self.columns, strict=True):
+            if not isinstance(part, AnyEmission):
+                raise ValueError(f"a Product's parts must be emissions such as Gaussian(), not {part!r}")
+            if part.column_names() not in ((), tuple(self.names[column] for column in group if self.names)):
+                raise ValueError(
+                    f"a part that names its columns needs the same names as its key: {part.column_names()}"
+                )
+
+    def __getitem__(self, name: str) -> AnyEmission:
+        """The part that describes a named column."""
+        return {self.names[i]: part for part, group in zip(self.parts, self.columns, strict=True) for i in group}[name]
+
+    def column_names(self) -> tuple[str, ...]:
+        return self.names
 
     def part_columns(self, count: int) -> dict[str, tuple[int, ...]]:
         return {f"parts.{index}": group for index, group in enumerate(self.columns)}

@@ -11,7 +11,7 @@ from jax import Array
 from numpyro.distributions import constraints
 
 from vidstate.models.emissions.conditional import ConditionalEmission
-from vidstate.models.emissions.gaussian import EMPTY, floored
+from vidstate.models.emissions.gaussian import EMPTY, floored, over_states
 from vidstate.models.emissions.rows import Given, Ranges, Rows
 from vidstate.models.parameters import Values, param
 
@@ -22,6 +22,7 @@ class LinearGaussian(ConditionalEmission):
     intercept: Array = param(constraints.real)
     slope: Array = param(constraints.real)
     scale: Array = param(constraints.positive)
+    pools: ClassVar[tuple[str, ...]] = ("scale",)
 
     @abc.abstractmethod
     def regressors(self, given: Given) -> Array:
@@ -35,7 +36,7 @@ class LinearGaussian(ConditionalEmission):
         return {"intercept": ranges.centre, "scale": ranges.spread}
 
     def maximise(self, rows: Rows, weights: Array) -> Self:
-        design = jax.vmap(self.regressors)(rows.given).reshape(len(rows.x), -1)
+        design = jax.vmap(self.regressors)(self.own(rows.given)).reshape(len(rows.x), -1)
         x = jnp.where(rows.observed, rows.x, 0)
         # Complete rows give all columns the same weights, and so one system of equations.
         observed, axis = (rows.observed[:, 0], None) if rows.gaps is None else (rows.observed, 1)
@@ -46,6 +47,9 @@ class LinearGaussian(ConditionalEmission):
         intercept, slope, scale, mass = jax.lax.map(one_state, weights.T)
         filled = mass > EMPTY
         slope = jnp.where(filled[..., None], slope, self.slope.reshape(slope.shape))
+        if "scale" in self.shared:
+            variance, mass = over_states(scale**2, mass)
+            scale = jnp.sqrt(variance)
         return self.with_values(
             {
                 "intercept": jnp.where(filled, intercept, self.intercept),

@@ -52,6 +52,8 @@ class Rows(eqx.Module):
     features: Any = None  # whatever `AnyEmission.prepare` worked out ahead
     # True if no cell lies so far from the centre that sums of squares lose their precision.
     compact: bool = eqx.field(default=False, static=True)
+    # True if the declaration's own slopes, or the edge of its support, have stopped a fit: see `em/obstacles.py`.
+    careful: bool = eqx.field(default=False, static=True)
     # For long data, the rows to work on at a time, which bounds memory. It divides their number.
     piece_length: int | None = eqx.field(default=None, static=True)
 

@@ -1,7 +1,6 @@
 """A model is an emission plus a latent structure, which it describes to inference as a `Chain`."""
 
 import abc
-from collections.abc import Iterable
 from typing import ClassVar, NamedTuple, Self
 
 import equinox as eqx
@@ -10,8 +9,10 @@ import numpy as np
 from jax import Array
 
 from vidstate.models.emissions.base import AnyEmission
-from vidstate.models.parameters import Declaration, Sizes, Slot, Values, prefixed, safe_log
+from vidstate.models.entries import estimates_text
+from vidstate.models.parameters import Declaration, Sizes, Slot, Values, as_names, prefixed, safe_log
 from vidstate.models.priors import Prior, as_priors
+from vidstate.models.schema import Schema
 
 MAX_STATES = 1024
 LEAST_DENSE = 1e-100  # while every transition is above this, scaled products cannot lose a path to underflow
@@ -25,14 +26,18 @@ class Chain(NamedTuple):
     """
 
     initial: Array  # (states,)
-    moves: Array | None = None  # (states, states), or one such into each row; None if the rows are independent
+    # (states, states), or one such into each row. Independent rows have None, or their own (rows, 1, states).
+    moves: Array | None = None
     stay: Array | None = None  # (states, ages)
     leave: Array | None = None  # (states, ages)
     final: Array | None = None  # (ages,): 0 if a sequence may end at this age, otherwise -inf
 
-
-def _names(names: str | Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    @property
+    def weights(self) -> Array | None:
+        """If the rows are independent, the states' log-probabilities: (states,), or (rows, states)."""
+        if self.moves is None:
+            return self.initial
+        return self.moves[:, 0] if self.moves.ndim == 3 and self.moves.shape[1] == 1 and self.stay is None else None
 
 
 class Model(Declaration):
@@ -43,14 +48,19 @@ class Model(Declaration):
     """
 
     emission: AnyEmission
-    fixed: tuple[str, ...] = eqx.field(default=(), converter=_names, static=True, kw_only=True)
+    fixed: tuple[str, ...] = eqx.field(default=(), converter=as_names, static=True, kw_only=True)
     priors: tuple[tuple[str, Prior], ...] = eqx.field(default=(), converter=as_priors, static=True, kw_only=True)
+    schema: Schema | None = eqx.field(default=None, static=True, kw_only=True)  # from a fit to a data frame
     independent: ClassVar[bool] = False  # whether the order of the rows means nothing
     paddable: ClassVar[bool] = False  # whether further states, with probabilities of zero, leave the chain as it was
+    exchangeable: ClassVar[bool] = False  # whether `chain` is known to treat all states alike; subclasses say so anew
 
     def __check_init__(self) -> None:
         if not isinstance(self.emission, AnyEmission):
             raise ValueError(f"a model needs an emission such as Gaussian(), not {self.emission!r}")
+
+    def __str__(self) -> str:
+        return estimates_text(self) or repr(self)
 
     @abc.abstractmethod
     def chain(self, inputs: Array) -> Chain:
@@ -93,6 +103,10 @@ class Model(Declaration):
         """Every parameter at these sizes, by dotted name."""
         return self.layout(sizes, ()) | prefixed("emission", self.emission.layout(sizes, (sizes.states,)))
 
+    @property
+    def heeds_order(self) -> bool:
+        return not self.independent or bool(self.emission.reach())
+
     def is_fixed(self, name: str) -> bool:
         return any(name == fixed or name.startswith(f"{fixed}.") for fixed in self.fixed)
 
@@ -103,8 +117,10 @@ class Model(Declaration):
 
     def log_prior(self, values: Values) -> Array:
         """The log prior density of these parameters, up to a constant."""
-        total, priors = jnp.zeros(()), dict(self.priors)
+        total, priors, specs = jnp.zeros(()), dict(self.priors), self.all_specs()
         for name, value in values.items():
+            if specs[name].shared:
+                value = value[(0,) * (value.ndim - len(self.axes(name)))]
             if np.any(counts := self.pseudo_counts(name, value.shape)):
                 total += (counts * jnp.where(value > 0, safe_log(value), 0)).sum()
             elif name in priors and priors[name].pseudo_counts is None:

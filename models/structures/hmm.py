@@ -28,6 +28,7 @@ class HMM(Markov):
     whole_visits: bool = eqx.field(default=False, static=True, kw_only=True)
     stationary: bool = eqx.field(default=False, static=True, kw_only=True)
     paddable: ClassVar[bool] = True
+    exchangeable: ClassVar[bool] = True
 
     def __check_init__(self) -> None:
         require_whole("least_duration", self.least_duration, 1, MAX_AGES)

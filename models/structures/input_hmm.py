@@ -3,18 +3,17 @@
 import dataclasses
 from typing import ClassVar
 
-import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.models.parameters import Sizes, Slot, Values, as_array, param, safe_log, safe_logsumexp
+from vidstate.models.parameters import Sizes, Slot, Values, param, safe_log
 from vidstate.models.structures.base import Chain
+from vidstate.models.structures.logistic import Logistic
 from vidstate.models.structures.markov import Markov
 
 
-class InputHMM(Markov):
+class InputHMM(Logistic, Markov):
     """The move from i to j into a row has odds `transitions[i, j] * exp(effects[i, j] @ (inputs - centre))`.
 
     A fit puts `centre` at the mean of the inputs, so that `transitions` is the matrix for an average row, and gives
@@ -22,21 +21,14 @@ class InputHMM(Markov):
     """
 
     effects: Array = param(constraints.real, shape=("states", "states", "inputs"))
-    centre: Array | None = eqx.field(default=None, converter=as_array, kw_only=True)
     paddable: ClassVar[bool] = True
+    exchangeable: ClassVar[bool] = True
 
     def chain(self, inputs: Array) -> Chain:
-        centred = inputs if self.centre is None else inputs - self.centre
-        odds = safe_log(self.transitions) + jnp.einsum("ijk,tk->tij", self.effects, centred)
-        return Chain(safe_log(self.initial), odds - safe_logsumexp(odds, axis=2)[..., None])
+        return Chain(safe_log(self.initial), self.tilted(self.transitions, self.effects, inputs))
 
     def counts(self, expected: Chain) -> Values:
         return {"initial": expected.initial}
-
-    def calibrate(self, inputs: np.ndarray) -> "InputHMM":
-        if self.centre is not None or np.any(self.effects):
-            return self
-        return self.with_values({"centre": inputs.mean(0)})
 
     def derived(self) -> Values:
         order = len(self.effects)

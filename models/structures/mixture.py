@@ -15,6 +15,7 @@ class Mixture(Model):
     weights: Array = param(constraints.simplex, shape=("states",))
     independent: ClassVar[bool] = True
     paddable: ClassVar[bool] = True
+    exchangeable: ClassVar[bool] = True
 
     def chain(self, inputs: Array) -> Chain:
         return Chain(safe_log(self.weights))

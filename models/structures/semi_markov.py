@@ -31,6 +31,7 @@ class SemiMarkov(Markov):
     durations: Emission = eqx.field(default_factory=NegativeBinomial, kw_only=True)
     horizon: int = eqx.field(default=64, static=True, kw_only=True)
     paddable: ClassVar[bool] = True
+    exchangeable: ClassVar[bool] = True
 
     def __check_init__(self) -> None:
         require_whole("horizon", self.horizon, 2, MAX_AGES)

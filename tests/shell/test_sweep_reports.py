@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import vidstate as vs
 from tests.tables.plain_table import FORMS, MEANS, PLAIN, STATES, VALUES, save
 from vidstate.cli import app
-from vidstate.cli.model_names import emissions, named_model, structures
-from vidstate.reports.decoded import Decoded
+from vidstate.cli.model_names import emissions, named_models, structures
+from vidstate.reports.sweep import decoded_best
 
 MARKUP = "<script>alert(1)</script> $x$"
 FRAME = pd.DataFrame(VALUES, columns=[MARKUP, "côté\x1b"])
@@ -112,7 +112,7 @@ def test_long_ragged_data_make_a_small_report(sweep, tmp_path):
     values = MEANS[states] + 0.3 * np.random.default_rng(0).normal(size=(len(states), 2))
     values[70_300, 0] = 1000
     long = known_sweep(sweep, [values[:1], values[1:50], values[50:]], MEANS)
-    decoded = Decoded.of_best(long)
+    decoded = decoded_best(long)
     np.testing.assert_array_equal(decoded.path, states)
     assert [state["visits"] for state in decoded.states()] == [402, 400, 400]
     long.save(tmp_path / "long.html")
@@ -129,7 +129,7 @@ def test_a_wide_batch_shows_the_columns_that_separate_its_many_states(sweep, tmp
     values = np.repeat(means, 10, axis=0) + np.random.default_rng(0).normal(size=(240, 40))
     values[:, 0] = np.nan
     wide = known_sweep(sweep, values.reshape(2, 120, 40), means)
-    assert Decoded.of_best(wide).names == [f"column {column}" for column in range(3, 40, 5)]
+    assert decoded_best(wide).names == [f"column {column}" for column in range(3, 40, 5)]
     wide.save(tmp_path / "wide.html")
     assert "The probability of each transition" in (tmp_path / "wide.html").read_text(encoding="utf-8")
 
@@ -160,8 +160,8 @@ def test_the_command_reproduces_the_earthquake_table(shared_data, tmp_path):
 
 
 def test_every_name_is_a_different_model():
-    models = [named_model(f"{emission}:{structure}") for emission in emissions() for structure in structures()]
-    assert len(set(map(repr, models))) == 12 * 5
+    models = named_models(f"{emission}:{structure}" for emission in emissions() for structure in structures())
+    assert len(set(map(repr, models.values()))) == 18 * 7
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,11 @@
 """Columns of a count table that number its rows or name its camera, and so count nothing.
 
-The rules are those of `choose_observations`, narrowed: a sensor may well be silent all day, or come on and stay on.
+The rules are those of `tables/columns.py`, narrowed: a sensor may well be silent all day, or come on and stay on.
 """
-
-import re
 
 import numpy as np
 
-from vidstate.tables.names import name_key
-from vidstate.tables.observations import CHANCE_ROWS, CLOCK_WORDS, runs_like_a_clock
+from vidstate.tables.columns import CHANCE_ROWS, CLOCK_WORDS, runs_like_a_clock, words_of
 
 NUMBERING = {"index", "idx", "no", "nr", "num", "number"}  # as a name's last word
 DEVICES = {"camera", "cam", "channel", "device", "station", "site"}  # as a whole name
@@ -16,7 +13,7 @@ DEVICES = {"camera", "cam", "channel", "device", "station", "site"}  # as a whol
 
 def is_named_index(name: str, values: np.ndarray) -> bool:
     """Whether a name such as `frame` or `camera_no` is borne out by the values. An id needs only its name."""
-    words = re.findall(r"[^\W_]+", name_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+    words = words_of(name)
     if words[-1:] == ["id"]:
         return True
     known = values[~np.isnan(values)]

@@ -12,7 +12,7 @@ from typing import Annotated
 import platformdirs
 import typer
 
-from vidstate.cli import activity, demo, layers, propagate, regions, score, sweep, watch
+from vidstate.cli import activity, demo, layers, predict, propagate, regions, score, sweep, watch
 from vidstate.cli.terminal import describe, say
 
 STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
@@ -25,6 +25,7 @@ for _command in (
     activity.activity,
     watch.watch,
     sweep.sweep,
+    predict.predict,
     layers.layers,
     regions.regions,
     propagate.propagate,

@@ -10,3 +10,7 @@ Output = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files there that are not vidstate's own results.")]
 Fps = Annotated[float | None, Option(metavar="RATE", help="Of images, or of a video without times. [default: 25]")]
 RandomSeed = Annotated[int, Option(min=0, metavar="N", help="For the random starts.")]
+TableFile = Annotated[Path, Argument(metavar="TABLE", hidden=True)]
+By = Annotated[list[str] | None, Option(metavar="COLUMN", help="The ids that split the table into sequences.")]
+Time = Annotated[str | None, Option(metavar="COLUMN", help="The clock. [default: a column of dates, or named time]")]
+NoTime = Annotated[bool, Option("--no-time", help="Take the rows as they stand, one step each, whatever their times.")]

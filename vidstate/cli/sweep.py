@@ -1,81 +1,104 @@
 """`vidstate sweep`: compare models and orders on a table."""
 
 import re
-from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from vidstate.cli.options import Output, Overwrite
-from vidstate.cli.terminal import progress, say
+from vidstate.cli.options import By, NoTime, Output, Overwrite, TableFile, Time
+from vidstate.cli.terminal import plain, progress, say
 from vidstate.io.files import write_text
 from vidstate.io.result_folder import result_folder
 
 MODEL_HELP = (
-    "EMISSION or EMISSION:STRUCTURE, such as poisson, student-t:semi-markov or full-gaussian:mixture. Give several to "
-    "compare them; an unknown name lists them all. [default: gaussian:hmm]"
+    "EMISSION or EMISSION:STRUCTURE, such as poisson, student-t:semi-markov or 'gaussian(shared=scale):mixture'. For "
+    "an emission for each column, write step=gamma,angle=von-mises. Give several to compare them; an unknown name "
+    "lists them all. [default: gaussian:hmm]"
 )
-COLUMNS_HELP = "The columns to model, separated by commas. [default: all numbers but times and indexes]"
+COLUMNS_HELP = "The columns to model, separated by commas. [default: all numbers but times, indexes and ids]"
+INPUTS_HELP = "Columns of covariates. They drive the transitions, unless the emission is a regression."
+SUMMARY_HELP = "Whether to work out the best fit's standard errors."
 HELD_OUT_HELP = "Also fit without this share of the rows, such as 0.2, and score them."
-FILES = ("report.html", "bic.csv", "model.vidstate")
+FILES, SUMMARY_FILES = ("report.html", "bic.csv", "model.vidstate", "states.csv"), ("summary.html", "estimates.csv")
 
 
 def sweep(
-    table: Annotated[Path, Argument(metavar="TABLE", hidden=True)],
+    table: TableFile,
     output: Output,
     overwrite: Overwrite = False,
     model: Annotated[list[str] | None, Option("--model", "-m", metavar="NAMES", help=MODEL_HELP)] = None,
     columns: Annotated[list[str] | None, Option("--columns", "-c", metavar="NAMES", help=COLUMNS_HELP)] = None,
+    by: By = None,
+    inputs: Annotated[list[str] | None, Option(metavar="COLUMNS", help=INPUTS_HELP)] = None,
+    time: Time = None,
+    no_time: NoTime = False,
     orders: Annotated[str, Option(metavar="RANGES", help="The numbers of states, such as 1-8 or 2,4,8.")] = "1-8",
     held_out: Annotated[float | None, Option(metavar="SHARE", help=HELD_OUT_HELP)] = None,
-    restarts: Annotated[int | None, Option(metavar="N", help="Of EM, for each fit. [default: 8]")] = None,
+    restarts: Annotated[int | None, Option(metavar="N", help="Of EM, for each fit. [default: 8 or more]")] = None,
     max_iterations: Annotated[int | None, Option(metavar="N", help="Of EM, for each restart. [default: 500]")] = None,
     seed: Annotated[int, Option(metavar="N", help="For the random starts.")] = 0,
+    summary: Annotated[bool, Option(help=SUMMARY_HELP)] = True,
 ) -> None:
-    """Fit mixtures or HMMs to a numeric table, and compare models and numbers of states by BIC.
+    """Fit mixtures or HMMs to a table, and compare models and numbers of states by BIC.
 
-    TABLE is a CSV or the like, or - for standard input. Writes report.html, bic.csv and model.vidstate, the best fit.
+    TABLE is a CSV or the like, or - for standard input. Writes report.html and bic.csv, and for the best fit
+    model.vidstate, states.csv, estimates.csv and summary.html.
 
     \b
-    Example:
+    Examples:
       vidstate sweep visits.csv -m poisson,negative-binomial -o results
+      vidstate sweep tracks.csv -m step=gamma,angle=von-mises --by animal --inputs slope -o results
     """
     import vidstate as vs
-    from vidstate.cli.model_names import named_model
+    from vidstate.cli.model_names import named_models
+    from vidstate.cli.table_data import listed, observations_for, without_warnings_said_otherwise, write_states
+    from vidstate.inference.uncertainty.analysis import MAX_PARAMETERS
+    from vidstate.reports import summary as summary_page
     from vidstate.reports.sweep import report
-    from vidstate.tables.observations import choose_observations
     from vidstate.tables.reader import read_table
 
-    variants = {name: named_model(name) for name in _listed(model or ["gaussian"])}
-    tried = _parse_orders(orders)
-    read = read_table(table)
-    observations = choose_observations(read, list(_listed(columns or [], whole=read.columns)))
-    limits = {"restarts": restarts, "max_iterations": max_iterations}
-    with result_folder(output, FILES, [table if str(table) != "-" else Path("/dev/stdin")], overwrite) as out:
+    tried, read = _parse_orders(orders), read_table(table)
+    chosen, ids, covariates = (listed(names, read) for names in (columns, by, inputs))
+    variants = named_models(model or ["gaussian"], read, bool(covariates))
+    observations = observations_for(variants.values(), read, chosen, [*covariates, *([time] if time else [])], ids)
+    frame, title = observations.frame, Path(observations.source).name
+    options = {"by": ids or None, "inputs": covariates or None, "columns": chosen or None, "restarts": restarts}
+    options |= {"time": False if no_time else time, "max_iterations": max_iterations}
+    sources = [table if str(table) != "-" else Path("/dev/stdin")]
+    with (
+        result_folder(output, FILES + SUMMARY_FILES * summary, sources, overwrite) as out,
+        without_warnings_said_otherwise(),
+    ):
+        out.claim((), obsolete=SUMMARY_FILES)
         for note in observations.notes:
             say(note)
         with progress("Fitting") as show, observations.locating_errors():
             result = vs.sweep(
                 variants,
-                observations.frame,
+                frame,
                 tried,
                 seed=seed,
                 held_out=held_out,
                 progress=lambda done, total: show(done / total),
-                **{name: limit for name, limit in limits.items() if limit is not None},
+                **{name: value for name, value in options.items() if value is not None},
             )
-        result.save(out.draft / "bic.csv")
-        vs.save(result.best.model, out.draft / "model.vidstate")
-        write_text(out.draft / "report.html", report(result, Path(observations.source).name, observations.notes))
-    print(result)
-    say(f"Report: {output / 'report.html'}")
-
-
-def _listed(values: list[str], whole: Container[str] = ()) -> Iterator[str]:
-    """The items of a repeated option, split at commas, except for those in `whole`: a column's name may have one."""
-    for value in values:
-        yield from [value] if value in whole else (item.strip() for item in value.split(",") if item.strip())
+            best, has_summary = result.best, summary and result.best.n_parameters <= MAX_PARAMETERS
+            show(0, "Summarising")
+            result.save(out.draft / "bic.csv")
+            vs.save(best.model, out.draft / "model.vidstate")
+            write_states(out.draft / "states.csv", best.model, read, frame, ids, None)
+            write_text(out.draft / "report.html", report(result, title, observations.notes, has_summary))
+            if has_summary:
+                estimates = vs.summary(best, frame, by=ids or None)
+                estimates.save(out.draft / "estimates.csv")
+                write_text(out.draft / "summary.html", summary_page.report(estimates, title, observations.notes))
+    for note in best.notes:
+        say(note)
+    print(plain(str(result)))
+    if summary and not has_summary:
+        say(f"The best fit has over {MAX_PARAMETERS:,} parameters, so it gets no standard errors.")
+    say(f"Report: {output / 'report.html'}" + f"\nEstimates: {output / 'summary.html'}" * has_summary)
 
 
 def _parse_orders(text: str) -> list[int]:

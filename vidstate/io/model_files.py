@@ -19,13 +19,14 @@ import vidstate
 from vidstate.io.files import write_bytes
 from vidstate.models.parameters import Declaration
 from vidstate.models.priors import Prior
+from vidstate.models.schema import Schema
 from vidstate.models.structures.markov import Markov
 from vidstate.models.structures.topology import Ergodic, LeftToRight, Mask, Topology
 
 VERSION = 2
 INDEX = "vidstate.json"
 MAX_BYTES = 2**32  # unpacked
-UNLISTED = {f"vidstate.{kind.__name__}": kind for kind in (Ergodic, LeftToRight, Prior)}
+UNLISTED = {f"vidstate.{kind.__name__}": kind for kind in (Ergodic, LeftToRight, Prior, Schema)}
 # The parts of a scene, each with its module. They are imported only when a file has them, since some need OpenCV.
 SCENE_PARTS = {
     "ActivityChain": "models.papers.activity_chain",

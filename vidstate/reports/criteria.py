@@ -2,15 +2,10 @@
 
 import pandas as pd
 
-from vidstate.inference.em.result import Fit
+from vidstate.inference.em.result import TROUBLES, Fit
 from vidstate.inference.sweep import Comparison
-from vidstate.inference.wording import counted
 
 CLOSE_BIC = 2.0  # a smaller difference is no evidence either way
-STATUS_REMEDIES = {
-    "max_iterations": "The best fit stopped before it converged: allow more iterations.",
-    "degenerate": "The best fit has a state with too few rows for its parameters: look for outliers or repeats.",
-}
 
 
 def criteria(comparison: Comparison) -> pd.DataFrame:
@@ -56,10 +51,6 @@ def shown_rows(comparison: Comparison) -> list[dict[str, str]]:
     ]
 
 
-def label(fit: Fit) -> str:
-    return f"{fit.name} with {counted(fit.order, 'state')}"
-
-
 def runner_up(comparison: Comparison) -> Fit | None:
     best = comparison.best
     return min((fit for fit in comparison.fits if fit is not best), key=lambda fit: fit.bic, default=None)
@@ -73,9 +64,9 @@ def cautions(comparison: Comparison) -> list[str]:
         is_largest = all(fit.order <= best.order for fit in comparison.fits)
         found.append(f"The best order is at the edge of the range: try {'more' if is_largest else 'fewer'} states.")
     if second and second.bic - best.bic < CLOSE_BIC:
-        found.append(f"It is close: the BIC of {label(second)} is only {second.bic - best.bic:.2f} higher.")
-    if best.status in STATUS_REMEDIES:
-        found.append(STATUS_REMEDIES[best.status])
+        found.append(f"It is close: the BIC of {second.label} is only {second.bic - best.bic:.2f} higher.")
+    if best.status in TROUBLES:
+        found.append(f"The best fit {TROUBLES[best.status]}")
     if best.agreeing == 1 < best.restarts:
         found.append(f"Only one of {best.restarts} restarts reached the best fit: more restarts may find a better one.")
     return found

@@ -1,5 +1,6 @@
 """A fit's most probable states, summarised and drawn over the data at a cost that hardly grows with its size."""
 
+import itertools
 import warnings
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,10 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
-from vidstate.inference.data.sequences import read_data
-from vidstate.inference.queries.posteriors import decode
-from vidstate.inference.sweep import Comparison
-from vidstate.reports.page import PALETTE, embed, figure
+from vidstate.inference.data.sequences import Data
+from vidstate.reports.page import PALETTE, embed, figure, panels, shortened, state_legend
 
 MAX_COLUMNS = 8
 RANKING_CELLS = 2_000_000  # sampled to find the columns worth drawing
@@ -22,7 +21,8 @@ POINTS = 6000  # drawn for each column, besides each bin's extremes
 JOINED_POINTS = 1500  # a line through more of them is a grey wall
 RIBBON_LEVELS = 24
 MAX_BOUNDARIES = 60
-NAME_CHARACTERS = 90
+CLOSE_UP_ROWS = 500
+SCATTERED_COLUMNS = 4
 COLOURS = to_rgba_array(PALETTE)
 
 
@@ -33,28 +33,33 @@ class Decoded:
     path: np.ndarray
     order: int
     values: np.ndarray
+    columns: np.ndarray  # their numbers in the data
     names: list[str]
+    levels: list[tuple | None]
     width: int  # the columns of the data, shown or not
     starts: np.ndarray  # each sequence's first row
-    index: Any  # the rows' labels, if the data are one data frame
+    index: Any  # the rows' times or labels, if the data are frames
 
     @classmethod
-    def of_best(cls, comparison: Comparison) -> Self:
-        data, best = read_data(comparison.data), comparison.best
-        paths = decode(best.model, comparison.data, inputs=comparison.inputs, labels=comparison.labels)
-        path = np.concatenate(paths) if isinstance(paths, list) else np.ravel(paths)
-        shown = _telling_columns(data.x, path, best.order)
+    def of(cls, data: Data, path: np.ndarray, order: int) -> Self:
+        """Rows that only fill a gap in the times are left out."""
+        x, starts, index = data.x, np.cumsum(data.lengths) - data.lengths, None
+        if origin := data.origin:
+            by_time = np.argsort(origin.places)
+            places, (first, *others) = origin.places[by_time], origin.indexes
+            index = origin.clock.times.rename(origin.clock.name) if origin.clock else first.append(others)
+            x, path, starts, index = x[places], path[places], np.searchsorted(places, starts), index[by_time]
+        shown = _telling_columns(x, path, order)
         names = [data.names[column] if data.names else f"column {column}" for column in shown]
-        index = comparison.data.index if hasattr(comparison.data, "iloc") else None
-        starts = np.cumsum(data.lengths) - data.lengths
-        return cls(path, best.order, data.x[:, shown], names, data.x.shape[1], starts, index)
+        levels = [data.schema.levels[column] if data.schema and data.schema.levels else None for column in shown]
+        return cls(path, order, x[:, shown], shown, names, levels, x.shape[1], starts, index)
 
     def states(self) -> list[dict[str, Any]]:
         """Each state's share of the rows, its visits, and its mean in each column."""
         enters = np.append(True, np.diff(self.path) != 0)
         enters[self.starts] = True
         rows, visits = (np.bincount(part, minlength=self.order) for part in (self.path, self.path[enters]))
-        means = _state_means(self.values, self.path, self.order)
+        means = np.where(list(map(bool, self.levels)), np.nan, _state_means(self.values, self.path, self.order))
         return [
             {
                 "share": rows[state] / len(self.path),
@@ -75,11 +80,29 @@ class Decoded:
         """A ribbon of the states, above each column with its points in their states' colours."""
         heights = [0.3, *[1.9 if len(self.names) < 3 else 1.1] * len(self.names)]
         with figure(11, sum(heights) + 0.5) as drawing:
-            ribbon, *panels = drawing.subplots(len(heights), sharex=True, height_ratios=heights)
+            ribbon, *below = drawing.subplots(len(heights), sharex=True, height_ratios=heights)
             self._draw_ribbon(ribbon, rows)
-            for column, panel in enumerate(panels):
+            for column, panel in enumerate(below):
                 self._draw_column(panel, column, rows)
-            self._label_rows(panels[-1], rows)
+            self._label_rows(below[-1], rows)
+            return embed(drawing)
+
+    def scatter(self) -> str:
+        """Each pair of the first few columns, with its points in their states' colours."""
+        rows, rng = _spread(len(self.path), POINTS), np.random.default_rng(0)
+        rows, pairs = rng.permutation(rows), list(itertools.combinations(range(len(self.names))[:SCATTERED_COLUMNS], 2))
+        values = self.values[rows]
+        for cells in values.T:
+            if 1 < len(distinct := np.unique(cells[~np.isnan(cells)])) < len(cells) / 10:
+                cells += np.diff(distinct).min() * rng.uniform(-0.3, 0.3, len(cells))
+        with figure(11, 0.4 + 3.2 * -(-len(pairs) // 3)) as drawing:
+            for (across, up), axes in zip(pairs, panels(drawing, len(pairs), 3), strict=True):
+                colours, size = COLOURS[self.path[rows] % len(COLOURS)], np.clip(4000 / len(rows), 3, 16)
+                axes.scatter(values[:, across], values[:, up], s=size, c=colours, linewidths=0, rasterized=True)
+                axes.set(xlabel=shortened(self.names[across], 40), ylabel=shortened(self.names[up], 40))
+                self._label_levels(axes.xaxis, across)
+                self._label_levels(axes.yaxis, up)
+            state_legend(drawing, self.order)
             return embed(drawing)
 
     def _draw_ribbon(self, axes: Axes, rows: range) -> None:
@@ -104,26 +127,25 @@ class Decoded:
             axes.vlines(
                 boundaries - 0.5, 0, 1, "#5b6672", "dashed", linewidth=0.6, transform=axes.get_xaxis_transform()
             )
-        axes.set_title(printable(self.names[column]), loc="left", fontsize=9, pad=2)
+        axes.set_title(shortened(self.names[column]), loc="left", fontsize=9, pad=2)
+        self._label_levels(axes.yaxis, column)
+
+    def _label_levels(self, axis: Any, column: int) -> None:
+        if (levels := self.levels[column]) and len(levels) <= MAX_COLUMNS:
+            axis.set_ticks(range(len(levels)), [shortened(level, 12) for level in levels])
 
     def _label_rows(self, axes: Axes, rows: range) -> None:
         axes.set_xlim(rows.start - 0.5, rows.stop - 0.5)
         spaced = MaxNLocator(7, steps=[1, 2, 5, 10], integer=True).tick_values(rows.start, rows.stop)
         ticks = [int(tick) for tick in spaced if int(tick) in rows]
         axes.set_xticks(ticks, [_row_label(tick if self.index is None else self.index[tick]) for tick in ticks])
-        axes.set_xlabel(printable(getattr(self.index, "name", None) or "row"))
-
-
-def printable(name: Any) -> str:
-    """A name as a figure can hold it: on one line, and without the control characters that SVG forbids."""
-    text = "".join(character if character.isprintable() else " " for character in str(name))
-    return text if len(text) <= NAME_CHARACTERS else text[:NAME_CHARACTERS] + "…"
+        axes.set_xlabel(shortened(getattr(self.index, "name", None) or "row"))
 
 
 def _row_label(value: Any) -> str:
     if isinstance(value, datetime):
         return str(value)[: len("2025-03-14 23:59:50")].removesuffix(" 00:00:00").replace(" ", "\n")
-    return f"{value:.12g}" if isinstance(value, float) else printable(value)
+    return f"{value:.12g}" if isinstance(value, float) else shortened(value)
 
 
 def _state_means(values: np.ndarray, path: np.ndarray, order: int) -> np.ndarray:

@@ -9,15 +9,19 @@ from typing import Any
 
 import jinja2
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.rcsetup import cycler
 
 from vidstate.inference.wording import counted
+from vidstate.models.wording import printable
 
 PALETTE = (
     *("#2a6fdb", "#e8871a", "#1f9d6b", "#d6455d", "#8a5cd6", "#17a2b8"),
     *("#b8860b", "#d45fb5", "#6b8e23", "#8c564b", "#1b3f7a", "#7f7f7f"),
 )
+INK, GREY = "#1c232b", "#d5dae0"
 STYLE: Any = {
     "axes.edgecolor": "#9aa3ad",
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -55,6 +59,22 @@ def figure(width: float, height: float) -> Iterator[Figure]:
     """A figure in the reports' style, sized in inches. Draw on it and call `embed` inside the block."""
     with matplotlib.rc_context(STYLE):
         yield Figure(figsize=(width, height), layout="constrained")
+
+
+def panels(drawing: Figure, count: int, across: int) -> list[Axes]:
+    across = min(across, max(count, 2))
+    return [drawing.add_subplot(-(-count // across), across, place + 1) for place in range(count)]
+
+
+def state_legend(drawing: Figure, order: int, more: dict[str, str] | None = None) -> None:
+    colours = {f"state {state}": colour(state) for state in range(min(order, len(PALETTE)))} | (more or {})
+    drawing.legend([Patch(color=own) for own in colours.values()], colours, loc="outside lower left", ncols=8)
+
+
+def shortened(name: Any, characters: int = 90) -> str:
+    """A name as a figure can hold it."""
+    text = printable(name)
+    return text if len(text) <= characters else text[:characters] + "…"
 
 
 def embed(drawing: Figure) -> str:

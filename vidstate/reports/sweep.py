@@ -9,19 +9,22 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from vidstate.inference.data.reading import Source, read
+from vidstate.inference.queries.posteriors import path_of
 from vidstate.inference.sweep import Comparison
-from vidstate.reports.criteria import cautions, criteria, label, runner_up, shown_rows
-from vidstate.reports.decoded import POINTS, Decoded, printable
-from vidstate.reports.page import PALETTE, colour, embed, figure, render
+from vidstate.reports.criteria import cautions, criteria, runner_up, shown_rows
+from vidstate.reports.decoded import CLOSE_UP_ROWS, POINTS, Decoded
+from vidstate.reports.page import PALETTE, colour, embed, figure, render, shortened
 
-CLOSE_UP_ROWS = 500
 MAX_LISTED_STATES = 20  # the transitions of more are a picture, not a table
 LINEAR_RANGE = 10  # differences in a criterion are read closely up to here, and by magnitude beyond
 TITLES = {"bic": "BIC", "aic": "AIC", "icl": "ICL", "held_out": "Held-out log-likelihood"}
 
 
-def report(comparison: Comparison, title: str = "Orders compared by BIC", notes: Sequence[str] = ()) -> str:
-    decoded = Decoded.of_best(comparison)
+def report(
+    comparison: Comparison, title: str = "Orders compared by BIC", notes: Sequence[str] = (), has_summary: bool = False
+) -> str:
+    decoded = decoded_best(comparison)
     length, model = len(decoded.path), comparison.best.model
     transitions = getattr(model, "transitions", None)
     is_large = transitions is not None and len(transitions) > MAX_LISTED_STATES
@@ -29,7 +32,8 @@ def report(comparison: Comparison, title: str = "Orders compared by BIC", notes:
         "sweep.html",
         **_summary(comparison),
         title=title,
-        notes=notes,
+        notes=[*notes, *comparison.best.notes],
+        has_summary=has_summary,
         runner_up=runner_up(comparison),
         decoded=decoded,
         colours=len(PALETTE),
@@ -41,6 +45,12 @@ def report(comparison: Comparison, title: str = "Orders compared by BIC", notes:
     )
 
 
+def decoded_best(comparison: Comparison) -> Decoded:
+    best = comparison.best
+    data = read(best.model, Source(comparison.data, comparison.inputs, comparison.labels, comparison.by))
+    return Decoded.of(data, path_of(best.model, data), best.order)
+
+
 def notebook_view(comparison: Comparison) -> str:
     """The criteria alone, as a fragment that leaves the notebook's own style as it is."""
     return render("sweep_notebook.html", **_summary(comparison))
@@ -49,7 +59,6 @@ def notebook_view(comparison: Comparison) -> str:
 def _summary(comparison: Comparison) -> dict[str, Any]:
     return {
         "best": comparison.best,
-        "label": label,
         "cautions": cautions(comparison),
         "rows": shown_rows(comparison),
         "criteria_plot": _draw_criteria(criteria(comparison)),
@@ -65,7 +74,7 @@ def _draw_criteria(table: pd.DataFrame) -> str:
             _draw_criterion(panel, table.assign(distance=table[name] - table[name].min()))
             panel.set_title(TITLES[name], loc="left", fontweight="bold")
         panels[0].set_ylabel("distance from the best")
-        variants = [printable(name) for name in table["model"].unique()]
+        variants = [shortened(name) for name in table["model"].unique()]
         if len(variants) > 1:
             drawing.legend(panels[0].lines, variants, loc="outside lower center", ncols=min(len(variants), 5))
         return embed(drawing)

@@ -1,0 +1,1 @@
+"""Standard errors and intervals for any declaration, from the curvature of its likelihood."""

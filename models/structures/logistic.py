@@ -1,0 +1,29 @@
+"""Multinomial logistic regression on the inputs, for the structures that they drive."""
+
+from typing import Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.models.inputs import InputReader
+from vidstate.models.parameters import as_array, safe_log, safe_logsumexp
+from vidstate.models.structures.base import Model
+
+
+class Logistic(Model, InputReader):
+    """A subclass declares `effects`. A fit puts `centre` at the mean of the inputs that it reads."""
+
+    centre: Array | None = eqx.field(default=None, converter=as_array, kw_only=True)
+
+    def tilted(self, probabilities: Array, effects: Array, inputs: Array) -> Array:
+        """For each row, the log-probabilities whose odds are `probabilities * exp(effects @ (inputs - centre))`."""
+        centred = self.own_inputs(inputs) - (0 if self.centre is None else self.centre)
+        odds = safe_log(probabilities) + jnp.einsum("ijk,tk->tij", effects, centred)
+        return odds - safe_logsumexp(odds, axis=2)[..., None]
+
+    def calibrate(self, inputs: np.ndarray) -> Self:
+        if self.centre is not None or np.any(self.values()["effects"]):
+            return self
+        return self.with_values({"centre": self.own_inputs(inputs).mean(0)})
