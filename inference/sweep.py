@@ -14,8 +14,10 @@ from vidstate.inference.data.checks import require_model
 from vidstate.inference.data.padding import padded_order
 from vidstate.inference.data.reading import Purpose, Source, are_names, read, warn_of
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.em.fitter import MAX_ITERATIONS, ROUND, TOLERANCE, Fitter, Options, refuse_unread_inputs
+from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
+from vidstate.inference.em.plan import MAX_ITERATIONS, TOLERANCE, Options
 from vidstate.inference.em.result import Fit
+from vidstate.inference.em.search import ROUND
 from vidstate.inference.queries.posteriors import score
 from vidstate.inference.runtime.jax_calls import Seed, seed_words
 from vidstate.models.inputs import chosen_inputs

@@ -22,6 +22,7 @@ ONE_WAY_SHARE = 0.95  # of an uneven clock's steps; it may start again with each
 EVEN_SHARE = 0.7  # of an even clock's steps are equal; quarters, which wrap most often, have 0.75
 JITTER = 0.1  # of a step, in a clock that stands first
 CHANCE_ROWS = 12  # fewer rows than this may rise evenly, or add up to the next, by chance
+NOT_OBSERVED = "a time or an index is not an observation"
 SAMPLE = 20  # cells that show whether a column of text holds dates
 
 

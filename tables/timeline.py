@@ -59,8 +59,9 @@ def lay_out(groups: np.ndarray, clocks: Iterable[Clock], known: Step | None) -> 
         return _spaced(groups, order, within, counts, notes)._replace(clock=clock, step=step)
     if repeats:
         clock, row = repeats
+        time = f"{clock.times[row]:.15g}" if clock.times.dtype.kind == "f" else clock.times[row]
         raise ValueError(
-            f"row {row}, {f'column `{clock.name}`' if clock.name else 'the index'}: the time {clock.times[row]} is "
+            f"row {row}, {f'column `{clock.name}`' if clock.name else 'the index'}: the time {time} is "
             "repeated. If the table holds several sequences, name the column of their ids with by= (--by). "
             f"If the clocks went back, give the times their UTC offsets. {REMEDY}"
         )

@@ -23,6 +23,11 @@ def driven(initial, transitions, effects, inputs):
     return lambda path: initial[path[0]] * np.prod([matrices[t, path[t - 1], path[t]] for t in range(1, len(path))])
 
 
+def driven_mixture(weights, effects, inputs):
+    by_row = softmax(np.log(weights) + inputs @ effects.T, axis=1)
+    return lambda path: np.prod(by_row[np.arange(len(path)), list(path)])
+
+
 def least_duration(initial, transitions, least, whole=False):
     def probability(path):
         runs = visits(path)

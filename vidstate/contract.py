@@ -15,8 +15,9 @@ from vidstate.inference.data.ranges import measure
 from vidstate.inference.data.reading import numbered
 from vidstate.inference.data.sequences import read_data
 from vidstate.inference.em.blocks import expected_density, no_prior
-from vidstate.inference.em.fitter import MAX_ITERATIONS, TOLERANCE, Fitter, Options
+from vidstate.inference.em.fitter import Fitter
 from vidstate.inference.em.lbfgs import lbfgs_ascent, moved, no_step
+from vidstate.inference.em.plan import Options
 from vidstate.inference.queries.posteriors import log_likelihood
 from vidstate.inference.queries.sample import sample
 from vidstate.inference.runtime.jax_calls import Seed, precision, seed_words, to_numpy
@@ -59,7 +60,7 @@ def _require(condition: Any, fault: str) -> None:
 
 def _true_model(emission: AnyEmission, columns: int, inputs: int, rng: np.random.Generator) -> HMM:
     _require(emission.all_specs(), "it declares no parameter with `param`")
-    model = numbered(HMM(emission), None, inputs)
+    model = cast(HMM, numbered(HMM(emission), None, inputs))
     order = model.order or 2
     with precision():
         slots = model.slots(sizes_for(model, order, columns, inputs, [3] * columns))
@@ -74,7 +75,7 @@ def _true_model(emission: AnyEmission, columns: int, inputs: int, rng: np.random
 
 def _checked_fit(truth: HMM, x: np.ndarray, inputs: np.ndarray | None, seed: Seed) -> HMM:
     blank = truth.with_values(dict.fromkeys(truth.values()))
-    fitter = Fitter(blank, [read_data(x, inputs)], Options(seed, None, MAX_ITERATIONS, TOLERANCE))
+    fitter = Fitter(blank, [read_data(x, inputs)], Options(seed))
     (result,) = fitter.fit(truth.order)
     _require(result.status != "blocked", "a fit is blocked at the edge of its support, which moves with a parameter")
     _require(not fitter.careful, "the gradient of its log-density is not finite in some rows")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vidstate.inference.em.fitter import TOLERANCE
+from vidstate.inference.em.plan import TOLERANCE
 from vidstate.inference.em.result import warn_if_troubled
 from vidstate.inference.runtime.progress import progress_bar
 from vidstate.inference.sweep import Comparison
@@ -65,7 +65,7 @@ def sweep(model: Model | Mapping[str, Model], data: Any, orders: Iterable[int] =
     `held_out_inputs`, if it has inputs), or a share of these rows, without which every fit is made a second time.
     `progress(done, total)` is called as fits finish; without it, a long sweep shows a bar in a terminal or notebook.
     """
-    with progress_bar("Fitting", options.get("progress")) as progress:
-        result = Sweep(**vars(compare(model, data, orders, **options | {"progress": progress})))
+    with progress_bar("Fitting", options.pop("progress", None)) as progress:
+        result = Sweep(**vars(compare(model, data, orders, progress=progress, **options)))
     warn_if_troubled(result.best, f"The best fit, {result.best.label},", options.get("tolerance", TOLERANCE))
     return result

@@ -15,8 +15,9 @@ from vidstate.inference.chain.forward_backward import smooth
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.reading import FIT, Source, read, warn_of
 from vidstate.inference.em.blocks import no_prior
-from vidstate.inference.em.fitter import MAX_ITERATIONS, TOLERANCE, Fitter, Options, refuse_unread_inputs
+from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
 from vidstate.inference.em.lbfgs import Objective, information
+from vidstate.inference.em.plan import Options
 from vidstate.inference.queries.likelihood import likelihood_at, terms_of
 from vidstate.inference.queries.posteriors import Question
 from vidstate.inference.runtime.jax_calls import Seed, own_copy, precision, to_numpy
@@ -124,7 +125,7 @@ def numpyro_model(
     """The posterior of a declaration's parameters. An EM fit gives the start, and the scale of any default prior."""
     # A Dirichlet with a concentration below 1 has no maximum, so the fit goes without.
     peaked = tuple((n, p) for n, p in model.priors if p.pseudo_counts is None or (p.pseudo_counts >= 0).all())
-    options = Options(seed, None, MAX_ITERATIONS, TOLERANCE)
+    options = Options(seed)
     found = read(model, Source(data, inputs, labels, by, time, columns), FIT)
     fitter = Fitter(model.with_values({"priors": peaked}), [found], options)
     slots = fitter.plan(order).slots
@@ -133,7 +134,7 @@ def numpyro_model(
     fitted = fitter.fit(order)[0].model.with_values({"priors": model.priors})
     batch = fitter.problems[0].batch
     with precision():
-        return NumPyroModel(fitted, slots, batch.with_rows(batch.rows.replace(careful=fitter.careful)))
+        return NumPyroModel(fitted, slots, batch.with_care(fitter.careful))
 
 
 def _simplex_sites(name: str, slot: Slot) -> list[tuple[str, Any]]:

@@ -42,6 +42,9 @@ class Batch(eqx.Module):
     def with_scaling(self, scaled: bool) -> "Batch":
         return dataclasses.replace(self, schedule=self.schedule._replace(scaled=scaled))
 
+    def with_care(self, careful: bool) -> "Batch":
+        return self.with_rows(self.rows.replace(careful=careful))
+
     def piece(self, first: Array, length: int) -> "Batch":
         live, seen, ends, labels = piece_of((self.live, self.seen, self.ends, self.labels), first, length)
         return Batch(self.rows.piece(first, length), live, seen, ends, labels, self.schedule)

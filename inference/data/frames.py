@@ -15,9 +15,9 @@ from vidstate.models.parameters import MAX_CATEGORIES, as_names
 from vidstate.models.schema import Levels
 from vidstate.models.structures.base import Model
 from vidstate.tables.clock import clocks
-from vidstate.tables.columns import Columns, as_frame, is_id, is_time_or_index
+from vidstate.tables.columns import NOT_OBSERVED, Columns, as_frame, is_id, is_time_or_index
 from vidstate.tables.levels import coded, levels_of
-from vidstate.tables.names import listing
+from vidstate.tables.names import listing, time_kind
 from vidstate.tables.timeline import Note, Timeline, lay_out
 
 
@@ -84,11 +84,7 @@ def _observed(
     if chosen and set(chosen) != set(names):
         raise ValueError(f"the model's columns are {listing(named)}, and not {listing(chosen)}")
     rest = [name for name in columns.names if name not in unavailable and name not in names]
-    if (
-        not names
-        and len(rest) == (model.size("columns") or 1)
-        and all(columns[name].dtype.kind in "biuf" for name in rest)
-    ):
+    if not names and _are_all_observed(model, [columns[name] for name in rest]):
         return rest, []
     ids = [name for name in rest if is_id(name, columns[name])]
     several = [name for name in ids if needs_ids and 1 < columns[name].nunique() < len(columns.frame)]
@@ -98,14 +94,21 @@ def _observed(
         return names, notes
     places = {name: place for place, name in enumerate(columns.names)}
     times = [name for name in rest if name not in ids and is_time_or_index(name, columns[name], places[name])]
-    reasons = {"a time or an index": times, "an id": ids}
-    left = [
-        Note(f"Left out {listing(own)}: {what} is not an observation.", True) for what, own in reasons.items() if own
-    ]
+    reasons = {NOT_OBSERVED: times, "an id is not an observation": ids}
+    left = [Note(f"Left out {listing(own)}: {what}.", True) for what, own in reasons.items() if own]
     if not (names := [name for name in rest if name not in {*times, *ids}]):
         remedy = "To model one, name it with columns= (--columns)"
         raise ValueError(" ".join(["the data have no column of observations.", *(note.text for note in left), remedy]))
     return names, left + notes
+
+
+def _are_all_observed(model: Model, columns: list[pd.Series]) -> bool:
+    """If a model made from arrays needs just so many; or if there is only one, and it does not run like a clock."""
+    if any(cells.dtype.kind not in "biuf" for cells in columns):
+        return False
+    if size := model.size("columns"):
+        return len(columns) == size
+    return len(columns) == 1 and not (time_kind(str(columns[0].name)) and columns[0].is_monotonic_increasing)
 
 
 def _levels(cells: pd.Series) -> Levels:

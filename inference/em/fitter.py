@@ -2,11 +2,9 @@
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
 
-import equinox as eqx
 import jax
 import numpy as np
 
@@ -17,58 +15,22 @@ from vidstate.inference.data.ranges import measure
 from vidstate.inference.data.reading import bound
 from vidstate.inference.data.sequences import Data, require_observations
 from vidstate.inference.em.initial_labels import InitialLabeller
-from vidstate.inference.em.initialise import Dataset, first_model, starts, with_spare_states
-from vidstate.inference.em.lbfgs import moved, no_step
-from vidstate.inference.em.loop import Start
-from vidstate.inference.em.outcomes import Outcome, agreeing, best_of, may_be_bettered, passes_over
-from vidstate.inference.em.restarts import Restart, RestartRules, run_restarts, stacked
+from vidstate.inference.em.initialise import Dataset, first_model
+from vidstate.inference.em.outcomes import Outcome, agreeing, best_of
+from vidstate.inference.em.outliers import needs_every_state
+from vidstate.inference.em.plan import Options, Plan
+from vidstate.inference.em.restarts import stacked
 from vidstate.inference.em.result import Fit
+from vidstate.inference.em.search import Search
 from vidstate.inference.em.state_order import in_stable_order
-from vidstate.inference.runtime.jax_calls import Seed, precision, seed_words, to_numpy
+from vidstate.inference.runtime.jax_calls import precision, to_numpy
 from vidstate.inference.wording import counted
-from vidstate.models.emissions.composite import Composite, category_columns
-from vidstate.models.parameters import MAX_CATEGORIES, Sizes, Slot, Values, is_traced, require_whole
+from vidstate.models.emissions.composite import category_columns
+from vidstate.models.parameters import MAX_CATEGORIES, Sizes, Slot, is_traced
 from vidstate.models.schema import Schema
 from vidstate.models.structures.base import Model
 
 PASSED_OVER = "A likelier fit was set aside, since it spent a state on a few rows: look for outliers."
-NUDGE = 1e-4  # in unconstrained space
-MAX_ITERATIONS, TOLERANCE = 500, 1e-6
-ROUND, MOST_RESTARTS = 8, 48  # unless the user gives their number
-SEARCH_WORK = 50_000_000  # iterations × rows × states, after which no further round begins
-
-
-@dataclass(frozen=True)
-class Options:
-    seed: Seed
-    restarts: int | None
-    max_iterations: int
-    tolerance: float
-
-    def __post_init__(self) -> None:
-        require_whole("restarts", ROUND if self.restarts is None else self.restarts, 1)
-        require_whole("max_iterations", self.max_iterations, 0)
-        if not 0 <= self.tolerance < np.inf:
-            raise ValueError(f"tolerance must be zero or more, not {self.tolerance!r}")
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A declaration at one order."""
-
-    sizes: Sizes
-    slots: dict[str, Slot]
-    given: Values
-
-    @property
-    def needs_labels(self) -> bool:
-        return any(name.startswith("emission.") and name not in self.given for name in self.slots)
-
-    def least_mass(self, model: Model) -> float:
-        """The rows that a state needs to settle its own parameters, less a half for shared responsibility."""
-        own = (slot for name, slot in self.slots.items() if name.startswith("emission.") and not model.is_fixed(name))
-        free = sum(slot.free for slot in own if not slot.shared)
-        return min(free / self.sizes.states / self.sizes.columns, self.sizes.columns + 1) - 0.5
 
 
 class Fitter:
@@ -102,7 +64,8 @@ class Fitter:
         plan = self.plan(order)
         with precision():
             firsts = [first_model(self.model, problem, plan.slots, plan.given) for problem in self.problems]
-            outcomes = self._search(plan, firsts, width, thorough and self.options.restarts is None)
+            search = Search(plan, self.options, self.problems, firsts, width, thorough)
+            outcomes, self.careful = search.run(self._batches.with_care(self.careful))
             return [self._result(plan, index, firsts[index], own) for index, own in enumerate(outcomes)]
 
     @cached_property
@@ -150,60 +113,29 @@ class Fitter:
     def _slots(self, sizes: Sizes, index: int) -> dict[str, Slot]:
         return self.model.slots(dataclasses.replace(sizes, occurring=self._occurring[index]))
 
-    def _search(self, plan: Plan, firsts: list[Model], width: int | None, thorough: bool) -> list[list[Outcome]]:
-        """Rounds of restarts. If the best is blocked, and no cell is to blame, all are made again with care."""
-        wider = self.model.slots(dataclasses.replace(plan.sizes, states=width)) if width else plan.slots
-        models = [with_spare_states(first, plan.slots, wider) for first in firsts]
-        batches = self._batches.with_scaling(firsts[0].is_dense())
-        batches = batches.with_rows(batches.rows.replace(careful=self.careful))
-        rules = RestartRules(
-            order=plan.sizes.states,
-            columns=plan.sizes.columns,
-            rows=np.array([data.n_rows for data in self.datasets]),
-            tolerance=self.options.tolerance,
-            max_iterations=self.options.max_iterations,
-            from_labels=plan.needs_labels,
-            kept=tuple(plan.given),
-            least_mass=plan.least_mass(self.model),
-        )
-        outcomes: list[list[Outcome]] = [[] for _ in firsts]
-        wanted, begun = np.ones(len(firsts), bool), dict[int, list[Start]]()
-        while wanted.any():
-            begun |= {i: self._starts(plan, firsts[i], i, len(outcomes[i])) for i in np.flatnonzero(wanted).tolist()}
-            runs = [Restart(models[index], start) for index, own in begun.items() for start in own]
-            for index, new in enumerate(run_restarts(runs, batches, rules, wanted)):
-                outcomes[index] += new
-                if new and not self.careful and (best := best_of(outcomes[index])) and best.status == "blocked":
-                    nearby = [_nudged(best.model(), step).emission for step in (NUDGE, -NUDGE)]
-                    refuse_impossible(nearby, self.problems[index].batch, self.datasets[index])
-                    self.careful = True
-                    return self._search(plan, firsts, width, thorough)
-                wanted[index] &= thorough and self._deserves_more(outcomes[index], self.datasets[index], rules)
-        return outcomes
+    def _chosen(self, plan: Plan, index: int, outcomes: list[Outcome]) -> tuple[Outcome | None, bool]:
+        """The best outcome, and whether it was preferred to a likelier one."""
+        best, sound = best_of(outcomes), best_of([each for each in outcomes if not each.is_starved.any()])
+        if best is None or sound is None or sound is best:
+            return best, False
 
-    def _deserves_more(self, outcomes: list[Outcome], data: Data, rules: RestartRules) -> bool:
-        work = sum(len(each.trace) for each in outcomes) * len(data.x) * rules.order
-        is_affordable = len(outcomes) < MOST_RESTARTS and work < SEARCH_WORK and rules.tolerance > 0
-        if not is_affordable or (best := best_of(outcomes)) is None or best.status not in ("converged", "degenerate"):
-            return False
-        return may_be_bettered(outcomes, best, rules.tolerance * data.n_rows)
+        def trimmed(outcome: Outcome) -> Outcome:
+            return outcome._replace(model=lambda: _without_spare_states(outcome.model(), plan.slots))
 
-    def _starts(self, plan: Plan, first: Model, index: int, made: int) -> list[Start]:
-        problem = self.problems[index]
-        if not plan.needs_labels:
-            return [Start(index, np.full(len(problem.batch.live), -1, np.int16), 0.0, np.zeros(plan.sizes.columns))]
-        can_differ = plan.sizes.states > 1 or isinstance(self.model.emission, Composite)
-        numbers = range(made, made + ((self.options.restarts or ROUND) if can_differ else 1))
-        return starts(first, problem, index, plan.given, numbers, seed_words(self.options.seed))
+        def refit(model: Model, data: Data) -> float:
+            return Fitter(model, [data], self.options).fit(None)[0].log_likelihood
+
+        each = sum(slot.free for slot in plan.slots.values()) / plan.sizes.states
+        is_needed = needs_every_state(trimmed(best), trimmed(sound), self.datasets[index], each, refit)
+        return sound if is_needed else best, is_needed
 
     def _result(self, plan: Plan, index: int, first: Model, outcomes: list[Outcome]) -> Fit:
         data, slots = self.datasets[index], self._slots(plan.sizes, index) if index else plan.slots
-        if (best := best_of(outcomes)) is None:
+        best, passed_over = self._chosen(plan, index, outcomes)
+        if best is None:
             refuse_impossible([first.emission], self.problems[index].batch, data)
             raise ValueError("no run of EM found parameters, and an allowed path of states, that produce the data")
-        values = (model := best.model()).values()
-        model = model.with_values({name: values[name][tuple(map(slice, slots[name].shape))] for name in slots})
-        model = in_stable_order(model, slots, plan.given, best.mass, data)
+        model = in_stable_order(_without_spare_states(best.model(), slots), slots, plan.given, best.mass, data)
         derived = {name: value for name, value in model.derived().items() if not model.is_fixed(name)}
         return Fit(
             model=to_numpy(model.with_values(derived | {"schema": self._schema(data)})),
@@ -217,7 +149,7 @@ class Fitter:
             agreeing=agreeing(outcomes, best),
             entropy=best.entropy,
             trace=best.trace,
-            notes=(*(note.text for note in data.notes), *[PASSED_OVER] * passes_over(outcomes, best)),
+            notes=(*(note.text for note in data.notes), *[PASSED_OVER] * passed_over),
         )
 
     def _schema(self, data: Data) -> Schema | None:
@@ -227,11 +159,9 @@ class Fitter:
         return dataclasses.replace(data.schema, inputs=(), input_levels=(), inputs_apart=False)
 
 
-@eqx.filter_jit
-def _nudged(model: Model, step: float) -> Model:
-    """A cell that is impossible after a nudge either way lies where only special values give it a density."""
-    values, specs = model.values(), model.all_specs()
-    return model.with_values(moved(values, specs, jax.tree.map(lambda zero: zero + step, no_step(values, specs))))
+def _without_spare_states(model: Model, slots: dict[str, Slot]) -> Model:
+    values = model.values()
+    return model.with_values({name: values[name][tuple(map(slice, slot.shape))] for name, slot in slots.items()})
 
 
 def refuse_unread_inputs(fitters: Sequence[Fitter]) -> None:

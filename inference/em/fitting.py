@@ -9,7 +9,8 @@ import numpy as np
 
 from vidstate.inference.data.reading import FIT, Source, are_names, is_frame, read, warn_of
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.em.fitter import MAX_ITERATIONS, TOLERANCE, Fitter, Options, refuse_unread_inputs
+from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
+from vidstate.inference.em.plan import MAX_ITERATIONS, TOLERANCE, Options
 from vidstate.inference.em.result import Fit, FitWarning, warn_if_troubled
 from vidstate.inference.runtime.jax_calls import Seed
 from vidstate.inference.wording import counted

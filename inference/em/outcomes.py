@@ -19,7 +19,7 @@ class Outcome(NamedTuple):
     trace: np.ndarray
     objective: float
     score: float  # the objective less what starved states may have gained by collapsing; -inf if the run failed
-    is_starved: bool
+    is_starved: np.ndarray  # for each state, whether it has too few rows for its parameters
     is_dropped: bool  # as a straggler
     status: Status
     entropy: float
@@ -27,17 +27,12 @@ class Outcome(NamedTuple):
 
 
 def best_of(outcomes: Sequence[Outcome]) -> Outcome | None:
-    """The likeliest with no starved state, since a state on one outlier can outweigh any structure."""
     ended = (each for each in outcomes if np.isfinite(each.score) and not each.is_dropped)
-    return max(ended, key=lambda each: (not each.is_starved, each.score), default=None)
+    return max(ended, key=lambda each: each.score, default=None)
 
 
 def agreeing(outcomes: Sequence[Outcome], best: Outcome) -> int:
     return sum(abs(each.objective - best.objective) <= AGREEMENT and not each.is_dropped for each in outcomes)
-
-
-def passes_over(outcomes: Sequence[Outcome], best: Outcome) -> bool:
-    return any(each.is_starved and each.score > best.score + AGREEMENT for each in outcomes)
 
 
 def may_be_bettered(outcomes: Sequence[Outcome], best: Outcome, tolerance: float) -> bool:

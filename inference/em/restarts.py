@@ -63,7 +63,7 @@ def run_restarts(
         return jax.tree.map(lambda leaf: leaf[index].copy() if eqx.is_array(leaf) else leaf, models)
 
     outcomes: list[list[Outcome]] = [[] for _ in wanted]
-    for index in np.flatnonzero(wanted[starts.dataset]):
+    for index in np.flatnonzero(wanted[starts.dataset]).tolist():
         status: Status = "converged" if runs.gain[index] < runs.least_gain[index] else "max_iterations"
         outcomes[starts.dataset[index]].append(
             Outcome(
@@ -71,7 +71,7 @@ def run_restarts(
                 trace=np.array(traces[index][1:] or traces[index]),
                 objective=float(runs.objective[index]),
                 score=float(scores[index]),
-                is_starved=bool(is_starved[index]),
+                is_starved=runs.mass[index, : rules.order] < rules.least_mass,
                 is_dropped=bool(dropped[index]),
                 status="blocked" if runs.blocked[index] else "degenerate" if is_starved[index] else status,
                 entropy=max(float(runs.entropy[index]), 0.0),

@@ -86,5 +86,5 @@ class Fit:
 
 def warn_if_troubled(fit: Fit, subject: str, tolerance: float) -> None:
     """With no `tolerance`, the user asked for so many iterations, and is told only if the last still gained much."""
-    if fit.status in TROUBLES and (fit.status != "max_iterations" or tolerance or fit.last_gain > 0.01):
+    if fit.status in TROUBLES and (fit.status != "max_iterations" or tolerance or fit.last_gain > 1e-6 * fit.n_rows):
         warnings.warn(f"{subject} {TROUBLES[fit.status]} Its status is {fit.status!r}.", FitWarning, stacklevel=3)

@@ -63,10 +63,11 @@ def _keys(model: Model, slots: dict[str, Slot], data: Data) -> list[np.ndarray]:
 
 
 @eqx.filter_jit
-def _is_renumbering(model: Model, other: Model, order: Array, inputs: Array) -> Array:
+def _is_renumbering(model: Model, other: Model, order: Any, inputs: Array) -> Array:
     """Whether a structure of the user's gives the same chain under the new numbers."""
     initial, moves, stay, leave, final = model.chain(inputs)
     if moves is not None:
         moves = (moves if moves.shape[-2] == 1 else moves[..., order, :])[..., order]
-    expected = Chain(initial[order], moves, *jax.tree.map(lambda ages: ages[order], (stay, leave)), final)
+    stay, leave = jax.tree.map(lambda ages: ages[order], (stay, leave))
+    expected = Chain(initial[order], moves, stay, leave, final)
     return jnp.array(jax.tree.leaves(jax.tree.map(jnp.allclose, expected, other.chain(inputs)))).all()

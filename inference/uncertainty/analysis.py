@@ -12,7 +12,8 @@ from vidstate.inference.data.batch import pack
 from vidstate.inference.data.kinds import Kind
 from vidstate.inference.data.reading import Source, read
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.em.fitter import Fitter, Options
+from vidstate.inference.em.fitter import Fitter
+from vidstate.inference.em.plan import Options
 from vidstate.inference.em.result import Fit
 from vidstate.inference.queries.posteriors import score
 from vidstate.inference.runtime.jax_calls import own_copy, precision
@@ -55,7 +56,7 @@ def analyse(fit: Fit, source: Source, level: float) -> Analysis:
             f"these data have the log-likelihood {found:.2f}, and the fit's had {fit.log_likelihood:.2f}: "
             "pass the same data, `by`, `inputs` and `labels` as to the fit"
         )
-    fitter = Fitter(fit.model, [data], Options(0, 1, 0, 0))
+    fitter = Fitter(fit.model, [data], Options())
     slots = fitter.plan(fit.order).slots
     with precision():
         coordinates = own_copy(Coordinates.of(fitter.model, slots))

@@ -44,12 +44,11 @@ def covariance(surface: Surface, coordinates: Coordinates, last_gain: float, is_
         (height, slope), information = surface.at(position), surface.information(position, ~at_edge & ~is_flat)
         slope, own = np.nan_to_num(slope), np.diag(information).copy()
         is_open = coordinates.has_edges & ~at_edge & ~is_flat
-        is_flat |= is_open & (abs(own) + abs(slope) < NOTHING) & ~np.isclose(abs(slope), own, 0.05, 0) | is_open & (
-            own == 0
-        ) & (slope == 0)
+        is_vanishing = (slope != 0) & np.isclose(abs(slope), own, rtol=0.05, atol=0)
+        is_flat |= is_open & (abs(own) + abs(slope) < NOTHING) & ~is_vanishing
         at_edge |= is_open & ~is_flat & (abs(slope) > RUNAWAY_STEP * abs(own))
         is_odd = (own <= 0) | (slope**2 > (1 + allowance**2) * own) | coordinates.is_effect
-        for index in np.flatnonzero(is_odd & ~at_edge & ~is_flat) if not attempt else ():
+        for index in np.flatnonzero(is_odd & ~at_edge & ~is_flat).tolist() if not attempt else ():
             shape, width = _shape(surface, position, height, index, own[index], allowance)
             at_edge[index], is_flat[index] = shape == "edge", shape == "flat"
             if shape == "kink":

@@ -56,8 +56,8 @@ class DeltaMethod:
         )
         error = np.where(note == "", error, np.nan)
         reach = NormalDist().inv_cdf((1 + self.level) / 2) * error
-        ends = (_shifted(estimate, value, sign * reach, low, high) for sign in (-1, 1))
-        return Estimates(estimate, error, *ends, note)
+        lower, upper = (_shifted(estimate, value, sign * reach, low, high) for sign in (-1, 1))
+        return Estimates(estimate, error, lower, upper, note)
 
 
 def _shifted(estimate: np.ndarray, value: np.ndarray, reach: np.ndarray, low: Any, high: Any) -> np.ndarray:
@@ -74,7 +74,7 @@ def _shifted(estimate: np.ndarray, value: np.ndarray, reach: np.ndarray, low: An
 
 @eqx.filter_jit
 def _linearised(
-    function: Callable[..., Array], coordinates: Coordinates, position: Array, arguments: tuple
+    function: Callable[..., Array], coordinates: Coordinates, position: Any, arguments: tuple
 ) -> tuple[Array, Array, Array]:
     def at(position: Array) -> tuple[Array, Array]:
         value = function(coordinates.model.with_values(coordinates.values_at(position)), *arguments)

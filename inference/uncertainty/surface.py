@@ -20,11 +20,10 @@ class Surface:
     """One compiled product of the Hessian with a vector serves all, so memory is that of one gradient."""
 
     def __init__(self, coordinates: Coordinates, batch: Batch) -> None:
-        self._coordinates, self._batch = jax.device_put(eqx.filter(coordinates, eqx.is_array)), jax.device_put(batch)
-        self._coordinates = eqx.combine(self._coordinates, coordinates)
+        self._coordinates, self._batch = coordinates, jax.device_put(batch)
         self._axes = np.eye(len(coordinates))
         if not np.isfinite(self.at(np.zeros(len(coordinates)))[1][~coordinates.at_edge]).all():
-            self._batch = self._batch.with_rows(self._batch.rows.replace(careful=True))
+            self._batch = self._batch.with_care(True)
 
     def at(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         """The height, -inf outside the support, and the slope."""
@@ -34,7 +33,7 @@ class Surface:
     def information(self, position: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Minus the Hessian, and zero outside the chosen rows and columns."""
         matrix = np.zeros_like(self._axes)
-        for index in np.flatnonzero(chosen):
+        for index in np.flatnonzero(chosen).tolist():
             column = _derivatives(self._coordinates, self._batch, position, self._axes[index])[2]
             is_exact = column is not None and np.isfinite(np.asarray(column)[chosen]).all()
             matrix[index] = -np.asarray(column) if is_exact else self.secant(position, index, WIDTH)
@@ -51,7 +50,7 @@ class Surface:
 
 
 @eqx.filter_jit
-def _derivatives(coordinates: Coordinates, batch: Batch, position: Array, direction: Array) -> tuple[Any, Any, Any]:
+def _derivatives(coordinates: Coordinates, batch: Batch, position: Any, direction: Any) -> tuple[Any, Any, Any]:
     def height(position: Array) -> Array:
         values = coordinates.values_at(position)
         return likelihood_at(Question(coordinates.model, batch), values) + coordinates.model.log_prior(values)

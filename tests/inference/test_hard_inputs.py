@@ -184,7 +184,7 @@ COUNTS = np.round(abs(X))
         (lambda: vs.fit(MOHMM, X[:3], 5), "order 5"),
         (lambda: vs.fit(KNOWN, X, 2), "order 2 .* 3 states"),
         (lambda: vs.fit(MOHMM, [X, X[:, :1]], 3), "columns differ between sequences"),
-        (lambda: vs.fit(MOHMM, [pd.DataFrame(X, columns=c) for c in (["a", "b"], ["b", "a"])], 3), "columns differ"),
+        (lambda: vs.fit(MOHMM, [pd.DataFrame(X, columns=c) for c in (["a", "b"], ["a", "c"])], 3), "columns differ"),
         (lambda: vs.fit(MOHMM, pd.DataFrame({"x": X[:, 0], "camera": "gate"}), 3), "`camera` is not numeric"),
         (lambda: vs.fit(MOHMM, X.astype(complex), 3), "not numeric"),
         (lambda: vs.fit(vs.HMM(vs.Poisson()), with_cell(-1, COUNTS), 3), "row 5, column 1 holds a negative count"),

@@ -47,12 +47,13 @@ CASES = {
         oracles.semi_markov(FIRST, LINE, DURATIONS),
     ),
     "inputs": (vs.InputHMM(EMISSION, P, A, effects=EFFECTS), oracles.driven(P, A, EFFECTS, INPUTS)),
+    "weights by inputs": (vs.InputMixture(EMISSION, P, EFFECTS[0]), oracles.driven_mixture(P, EFFECTS[0], INPUTS)),
 }
-EVERY_QUERY = ["mixture", "ergodic", "semi-Markov", "inputs"]  # one for each form of chain
+EVERY_QUERY = ["mixture", "ergodic", "semi-Markov", "inputs", "weights by inputs"]  # one for each form of chain
 
 
 def given(name, rows=slice(ROWS)):
-    return INPUTS[rows] if name == "inputs" else None
+    return INPUTS[rows] if "inputs" in name else None
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -61,7 +62,7 @@ def test_likelihood_posterior_and_path_of_ragged_sequences(name):
     lengths = [ROWS, 1, 5]
     truths = [oracles.Enumeration(prior, DENSITIES[:length]) for length in lengths]
     data = [DATA[:length] for length in lengths]
-    inputs = [INPUTS[:length] for length in lengths] if name == "inputs" else None
+    inputs = [INPUTS[:length] for length in lengths] if "inputs" in name else None
     assert vs.log_likelihood(model, data, inputs=inputs) == pytest.approx(sum(t.log_likelihood for t in truths), 1e-10)
     answers = zip(truths, vs.posterior(model, data, inputs=inputs), vs.decode(model, data, inputs=inputs), strict=True)
     for truth, posterior, path in answers:

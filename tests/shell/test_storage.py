@@ -5,7 +5,10 @@ from pathlib import Path
 import equinox as eqx
 import numpy as np
 import numpyro.distributions as dist
+import pandas as pd
 import pytest
+from jax import Array
+from numpyro.distributions import constraints
 
 import vidstate as vs
 from tests.examples import KNOWN, MEANS, Laplace, X
@@ -28,6 +31,7 @@ def path(tmp_path):
         vs.event_gmm(),
         vs.HMM(MIXED, topology=vs.left_to_right, least_duration=3, stickiness=2, fixed="initial", priors=PRIORS),
         vs.SemiMarkov(vs.Autoregression(lags=2, background=ONES[:2]), durations=vs.Poisson(), topology=np.eye(3)),
+        vs.InputMixture(vs.Product({"n": vs.ZeroInflated(vs.Binomial(trials="of")), "x": vs.Beta(shared="mean")})),
         vs.InputHMM(vs.Categorical(categories=5), centre=[1e9]),
     ],
 )
@@ -114,6 +118,32 @@ def test_a_version_1_fit_opens_and_gives_its_likelihood():
     fit = vs.load(STORED / "1-fit.vidstate")
     assert vs.log_likelihood(fit.model, X[:200]) == pytest.approx(fit.log_likelihood)
     assert dict(fit.model.priors)["initial"].distribution().concentration.tolist() == [2, 2]
+
+
+class Gamma(vs.Emission):
+    shape: Array = vs.param(constraints.positive)
+    rate: Array = vs.param(constraints.positive)
+
+    def distribution(self):
+        return dist.Gamma(self.shape, self.rate)
+
+
+def test_a_version_1_class_is_the_users_even_if_a_built_in_now_has_its_name(path):
+    with pytest.raises(ValueError, match=r"uses the class Gamma.*emissions="):
+        vs.load(STORED / "1-own-gamma.vidstate")
+    vs.save(vs.load(STORED / "1-own-gamma.vidstate", emissions=[Gamma]), path)
+    frame = pd.DataFrame({"time": [1.5, 7, 4, 0.5], "id": [0, 2, 1, 0]})
+    found = vs.log_likelihood(vs.load(path, emissions=[Gamma]), frame, inputs=[0, 1, 2, -1])
+    assert found == pytest.approx(-12.094876756446, abs=1e-9)
+
+
+def test_a_version_2_fit_keeps_its_names_levels_and_step():
+    fit = vs.load(STORED / "2-named-fit.vidstate")
+    frame = pd.DataFrame(
+        {"y": [1, 2, 4, 3, 1.5], "site": list("nsnss"), "mood": ["calm", "cross", "cross", "calm", "calm"]}
+    )
+    assert vs.log_likelihood(fit.model, frame) == pytest.approx(fit.log_likelihood)
+    assert fit.model.schema.step == ("months", 1) and "mood, cross" in str(fit)
 
 
 def test_a_version_1_scene_opens_and_cuts():

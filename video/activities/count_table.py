@@ -9,8 +9,8 @@ from itertools import chain
 
 import numpy as np
 
+from vidstate.tables.columns import NOT_OBSERVED
 from vidstate.tables.names import is_unnamed, listing, name_key, time_kind
-from vidstate.tables.observations import NOT_OBSERVED
 from vidstate.tables.reader import Table, read_table
 from vidstate.tables.rows import TableFile
 from vidstate.tables.time_column import TIME_DECIMALS, TimeColumn

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -60,10 +60,15 @@ def sweep(
 
     tried, read = _parse_orders(orders), read_table(table)
     chosen, ids, covariates = (listed(names, read) for names in (columns, by, inputs))
-    variants = named_models(model or ["gaussian"], read, bool(covariates))
+    variants = named_models(model or ["gaussian"], read.columns, bool(covariates))
     observations = observations_for(variants.values(), read, chosen, [*covariates, *([time] if time else [])], ids)
     frame, title = observations.frame, Path(observations.source).name
-    options = {"by": ids or None, "inputs": covariates or None, "columns": chosen or None, "restarts": restarts}
+    options: dict[str, Any] = {
+        "by": ids or None,
+        "inputs": covariates or None,
+        "columns": chosen or None,
+        "restarts": restarts,
+    }
     options |= {"time": False if no_time else time, "max_iterations": max_iterations}
     sources = [table if str(table) != "-" else Path("/dev/stdin")]
     with (

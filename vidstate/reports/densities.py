@@ -98,7 +98,7 @@ def _draw_column(axes: Axes, cells: np.ndarray, grid: np.ndarray, curves: np.nda
 
 
 @eqx.filter_jit
-def _averaged(emission: AnyEmission, rows: Rows, weights: Array, grids: Array) -> Array:
+def _averaged(emission: AnyEmission, rows: Rows, weights: Array, grids: Any) -> Array:
     """(grid, states, columns). Each cell is moved to the grid, and its row is otherwise as it was."""
 
     def at(values: Array) -> Array:

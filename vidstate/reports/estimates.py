@@ -39,7 +39,7 @@ def remarks(analysis: Analysis) -> list[str]:
             f"The likelihood is nearly flat here, and its maximum is {rise:.2g} higher. The errors and notes are those "
             "at the maximum; a fit with a smaller tolerance gets nearer to it."
         )
-    if model.priors or getattr(model, "stickiness", 0):
+    if model.priors or vars(model).get("stickiness"):
         found.append("The model has priors, so the errors are those of a normal approximation to its posterior.")
     if getattr(model, "centre", None) is not None:
         found.append("Probabilities of states are at the centre of the inputs; effects are log-odds for one unit more.")
