@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, reduce
 from typing import Any, Self
 
 import equinox as eqx
@@ -20,6 +21,7 @@ Axes = tuple[int | str, ...]
 Values = dict[str, Any]  # arrays by dotted name, such as "emission.mean"
 
 MAX_CATEGORIES = 4096
+MOST_FOLDED = 16
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def param(constraint: Constraint, *, shape: Axes | None = None, shared: bool = F
 
 
 def is_traced(*trees: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+    leaves = trees if all(tree is None or type(tree) is np.ndarray for tree in trees) else jax.tree.leaves(trees)
+    return any(type(leaf) is not np.ndarray and isinstance(leaf, jax.core.Tracer) for leaf in leaves)
 
 
 def namespace(*values: Any) -> Any:
@@ -117,12 +120,23 @@ class Slot:
         return np.broadcast_to(value, self.shape)
 
 
-class Declaration(eqx.Module):
+class Record(eqx.Module):
+    """A module whose methods are plain ones. Equinox makes a pytree of each, which costs more than a short query."""
+
+    __getattribute__ = object.__getattribute__
+
+
+@cache
+def _specs(kind: type) -> dict[str, Spec]:
+    return {field.name: field.metadata["param"] for field in dataclasses.fields(kind) if "param" in field.metadata}
+
+
+class Declaration(Record):
     """Anything with `param` fields: an emission or a model. It may hold other declarations."""
 
     def specs(self) -> dict[str, Spec]:
         """The class's own parameters, without those of its parts."""
-        return {field.name: field.metadata["param"] for field in dataclasses.fields(self) if "param" in field.metadata}
+        return dict(_specs(type(self)))
 
     def all_specs(self) -> dict[str, Spec]:
         found = self.specs()
@@ -132,9 +146,9 @@ class Declaration(eqx.Module):
 
     def children(self) -> Iterator[tuple[str, "Declaration"]]:
         for name, value in vars(self).items():
-            if isinstance(value, Declaration):
+            if Declaration in type(value).__mro__:  # `isinstance` of an abstract class is slow
                 yield name, value
-            elif isinstance(value, tuple):
+            elif type(value) is tuple:
                 yield from ((f"{name}.{i}", part) for i, part in enumerate(value) if isinstance(part, Declaration))
 
     def descendants(self, prefix: str = "") -> Iterator[tuple[str, "Declaration"]]:
@@ -166,8 +180,11 @@ class Declaration(eqx.Module):
 
     def axes(self, name: str) -> Axes:
         """Those of one state's value of a parameter, by dotted name."""
-        prefix, dot, field = name.rpartition(".")
-        return dict(self.descendants())[prefix + dot].own_axes(field)
+        *path, field = name.split(".")
+        part: Any = self
+        for step in path:
+            part = part[int(step)] if step.isdigit() else getattr(part, step)
+        return part.own_axes(field)
 
     def own_axes(self, name: str) -> Axes:
         spec = self.specs()[name]
@@ -235,6 +252,13 @@ def safe_logsumexp(terms: Array, axis: int | None = None) -> Array:
     peak = jax.lax.stop_gradient(terms.max(axis, keepdims=True))
     peak = jnp.where(jnp.isneginf(peak), 0, peak)
     return safe_log(jnp.exp(terms - peak).sum(axis)) + peak.squeeze(axis)
+
+
+def folded(operation: Any, terms: Array, axis: int) -> Array:
+    """By `jnp.add` or `jnp.maximum`. A CPU takes a few terms one by one far faster than it reduces a short axis."""
+    if terms.shape[axis] > MOST_FOLDED:
+        return terms.sum(axis) if operation is jnp.add else terms.max(axis)
+    return reduce(operation, jnp.unstack(terms, axis=axis))
 
 
 def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from vidstate.inference.data.reading import Source
 from vidstate.inference.em.fitting import fit
 from vidstate.inference.em.plan import MAX_ITERATIONS, TOLERANCE
-from vidstate.inference.queries.posteriors import asked, decode, posterior, score
+from vidstate.inference.queries.asking import asked
+from vidstate.inference.queries.posteriors import decode, posterior, score
 from vidstate.inference.runtime.jax_calls import Seed
 from vidstate.models.structures.base import Model
 

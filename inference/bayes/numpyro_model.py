@@ -18,8 +18,8 @@ from vidstate.inference.em.blocks import no_prior
 from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
 from vidstate.inference.em.lbfgs import Objective, information
 from vidstate.inference.em.plan import Options
+from vidstate.inference.queries.asking import Question
 from vidstate.inference.queries.likelihood import likelihood_at, terms_of
-from vidstate.inference.queries.posteriors import Question
 from vidstate.inference.runtime.jax_calls import Seed, own_copy, precision, to_numpy
 from vidstate.models.constraints import bounds, from_unconstrained, intersection, is_circular, is_real, is_simplex
 from vidstate.models.parameters import Slot, Values
@@ -157,7 +157,7 @@ def _inside(support: constraints.Constraint, value: np.ndarray) -> np.ndarray:
 
 @eqx.filter_jit
 def _information(question: Question, values: Values) -> Values:
-    _, posterior, expected, _ = smooth(*question.parts())
+    posterior, expected = smooth(*question.parts())[1:3]
 
     return information(
         Objective(terms_of(question), (expected, posterior), no_prior), values, question.model.all_specs()

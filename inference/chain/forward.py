@@ -9,14 +9,18 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from vidstate.inference.chain.parallel_scan import parallel_scan
-from vidstate.inference.chain.schedule import Schedule
+from vidstate.inference.chain.schedule import MOST_FUSED_CELLS, Schedule
 from vidstate.models.parameters import safe_logsumexp
 from vidstate.models.structures.base import Chain
 
 Reduce = Callable[..., Array]  # log-sum-exp adds paths up; max keeps the best
+Arrive = Callable[[Array, Array], Array]  # from the weights of leaving each state, and the moves, those of entering
+
+UNROLLED_SOURCES = 16
 
 
 class Positions(NamedTuple):
@@ -33,15 +37,13 @@ class Positions(NamedTuple):
 
 class Forward(NamedTuple):
     log_likelihood: Array
-    predicted: Array  # (rows, states, ages): beliefs before each row is seen
-    filtered: Array  # and after
+    filtered: Array  # (rows, states, ages): beliefs once each row is seen
 
 
 class _ScanRow(NamedTuple):
     evidence: Array
     moves: Array | None
     time: Array
-    end: Array
 
 
 def first_belief(chain: Chain) -> Array:
@@ -54,19 +56,58 @@ def moves_by_row(chain: Chain) -> Array | None:
     return chain.moves if chain.moves is not None and chain.moves.ndim == 3 else None
 
 
-def predict(chain: Chain, moves: Array | None, belief: Array, start: Array, reduce: Reduce = safe_logsumexp) -> Array:
+def predict(
+    chain: Chain,
+    moves: Array | None,
+    belief: Array,
+    start: Array,
+    reduce: Reduce = safe_logsumexp,
+    arrive: Arrive | None = None,
+) -> Array:
     """The belief about the next row. `moves` is that row's entry of `moves_by_row`."""
+    arrive = arrive or partial(_from_all, reduce)
     moves = chain.moves if moves is None else moves
     if moves is None:
         return first_belief(chain)
-    if len(moves) < len(chain.initial):  # from whichever state
+    if chain.weights is not None:
         return moves.T
     if chain.stay is None or chain.leave is None:
-        return jnp.where(start, first_belief(chain), reduce(belief + moves, axis=0)[:, None])
-    entering = reduce(reduce(belief + chain.leave, axis=1)[:, None] + moves, axis=0)
+        return jnp.where(start, first_belief(chain), arrive(belief[:, 0], moves)[:, None])
+    entering = arrive(reduce(belief + chain.leave, axis=1), moves)
     staying = belief + chain.stay
     aged = jnp.column_stack([entering, staying[:, :-2], reduce(staying[:, -2:], axis=1)])
     return jnp.where(start, first_belief(chain), aged)
+
+
+def _from_all(reduce: Reduce, leaving: Array, moves: Array) -> Array:
+    return reduce(leaving[:, None] + moves, axis=0)
+
+
+def _from_each_in_turn(reduce: Reduce, leaving: Array, moves: Array) -> Array:
+    """For a loop that is compiled whole, where it vectorises over the targets and needs no large reduction."""
+    pair = _larger if reduce is jnp.max else lambda *two: reduce(jnp.stack(two), axis=0)
+    if reduce is not jnp.max and moves.size <= MOST_FUSED_CELLS:
+        return _from_all(reduce, leaving, moves)
+    first = leaving[0] + moves[0]
+    return jax.lax.fori_loop(
+        1, len(moves), lambda i, best: pair(best, leaving[i] + moves[i]), first, unroll=UNROLLED_SOURCES
+    )
+
+
+def _larger(first: Array, second: Array) -> Array:
+    """Quicker than `maximum`, which must look for NaN."""
+    return jnp.where(first > second, first, second)
+
+
+def _along_diagonals(offsets: tuple[int, ...], reduce: Reduce, leaving: Array, bands: Array) -> Array:
+    """`bands[k, j]` is the move into state j from `offsets[k]` states before it."""
+    return reduce(jnp.stack([jnp.roll(leaving, offset) for offset in offsets]) + bands, axis=0)
+
+
+def _bands(offsets: tuple[int, ...], moves: Array) -> Array:
+    targets = np.arange(moves.shape[-1])
+    sources = targets - np.array(offsets)[:, None]
+    return jnp.where(sources >= 0, moves[..., sources % len(targets), targets], -jnp.inf)
 
 
 def absorb(predicted: Array, evidence: Array) -> tuple[Array, Array]:
@@ -95,23 +136,38 @@ def forward(
     """
     if (weights := chain.weights) is not None:
         joint = evidence + weights
-        predicted = jnp.broadcast_to(weights, joint.shape)
-        return Forward(jnp.where(at.live, reduce(joint, axis=1), 0).sum(), predicted[..., None], joint[..., None])
+        return Forward(jnp.where(at.live, reduce(joint, axis=1), 0).sum(), joint[..., None])
 
-    @partial(jax.checkpoint, prevent_cse=False)
-    def step(belief: Array, row: _ScanRow) -> tuple[Array, tuple[Array, Array, Array]]:
-        predicted = predict(chain, row.moves, belief, row.time == 0, reduce)
-        belief, peak = absorb(predicted, row.evidence)
-        return belief, (peak + jnp.where(row.end, reduce(closed(chain, belief, row.time)), 0), predicted, belief)
-
-    rows = _ScanRow(evidence, moves_by_row(chain), at.time, at.ends)
     first = (first_belief(chain) if before is None else before).astype(jnp.result_type(evidence, chain.initial))
-    if length := schedule.chunk_length(len(evidence), first.size):
-        summarise, cross = partial(_passage, chain, reduce, first), partial(_cross, reduce)
-        gains, predicted, filtered = parallel_scan(step, first, rows, length, summarise, cross)
-    else:
-        _, (gains, predicted, filtered) = jax.lax.scan(step, first, rows)
-    return Forward(jnp.where(at.live, gains, 0).sum(), predicted, filtered)
+    length = schedule.chunk_length(len(evidence), first.size)
+    arrive = partial(_from_each_in_turn if schedule.fused and not schedule.accelerator else _from_all, reduce)
+    if schedule.diagonals and not length:
+        chain = chain._replace(moves=_bands(schedule.diagonals, chain.moves))  # type: ignore[arg-type]
+        arrive = partial(_along_diagonals, schedule.diagonals, reduce)
+
+    def loop(chain: Chain, first: Array, rows: _ScanRow) -> tuple[Array, Array]:
+        def step(belief: Array, row: _ScanRow) -> tuple[Array, tuple[Array, Array]]:
+            belief, peak = absorb(predict(chain, row.moves, belief, row.time == 0, reduce, arrive), row.evidence)
+            return belief, (peak, belief)
+
+        # A derivative would otherwise keep a matrix for each row.
+        saving = step if schedule.diagonals else jax.checkpoint(step, prevent_cse=False)
+        if length:
+            return parallel_scan(
+                saving, first, rows, length, partial(_passage, chain, reduce, first), partial(_cross, reduce)
+            )
+        return jax.lax.scan(saving, first, rows)[1]
+
+    rows = _ScanRow(evidence, moves_by_row(chain), at.time)
+    peaks, filtered = schedule.as_one_kernel(loop, *first.shape)(chain, first, rows)
+    closing = reduce(closed(chain, filtered, at.time[:, None, None]).reshape(len(filtered), -1), axis=1)
+    return Forward(jnp.where(at.live, peaks + jnp.where(at.ends, closing, 0), 0).sum(), filtered)
+
+
+def predictions(chain: Chain, filtered: Array, at: Positions, before: Array) -> Array:
+    """The belief about each row before it is seen. `before` is that about the row before the first."""
+    earlier = jnp.concatenate([before[None], filtered[:-1]])
+    return jax.vmap(partial(predict, chain))(moves_by_row(chain), earlier, at.starts)
 
 
 def _passage(chain: Chain, reduce: Reduce, like: Array, chunk: _ScanRow) -> tuple[Array, Array]:

@@ -1,16 +1,15 @@
 """Forward-backward: posteriors of the states, and expected counts of the chain."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.chain.forward import Positions, first_belief, forward
+from vidstate.inference.chain.scaled import exponentiated, scaled_filter, scaled_smoother, total_gain
 from vidstate.inference.chain.schedule import Schedule
-from vidstate.models.structures.base import LEAST_DENSE, Chain
-
-MAX_FUSED_STATES = 24  # up to here a fused multiply-and-add beats a call to a matrix product
+from vidstate.models.structures.base import Chain
 
 
 class Messages(NamedTuple):
@@ -25,6 +24,7 @@ class Smoothed(NamedTuple):
     posterior: Array  # (rows, states), zero on padding
     expected: Chain  # how often each entry of the chain is used
     sent: Messages
+    is_unsafe: Array | bool = False  # if so, all must be done again in log space
 
 
 def silence(chain: Chain) -> Messages:
@@ -37,12 +37,16 @@ def smooth(
 ) -> Smoothed:
     if (weights := chain.weights) is not None:
         return _independent(chain, evidence + weights, at)
-    kernel = _scaled if schedule.scaled and not schedule.chunk_length(*evidence.shape) else _log_space
+    kernel = _scaled if is_scaled(chain, len(evidence), schedule) else _log_space
     return kernel(chain, evidence, at, schedule, received or silence(chain))
 
 
+def is_scaled(chain: Chain, rows: int, schedule: Schedule) -> bool:
+    return schedule.scaled and chain.weights is None and not schedule.chunk_length(rows, first_belief(chain).size)
+
+
 def _independent(chain: Chain, joint: Array, at: Positions) -> Smoothed:
-    likelihoods, peak = _exponentiated(joint)
+    likelihoods, peak = exponentiated(joint)
     total = likelihoods.sum(1)
     posterior = likelihoods * (at.live / total)[:, None]
     expected = Chain(posterior.sum(0)) if chain.moves is None else Chain(0 * posterior[0], posterior[:, None])
@@ -62,67 +66,6 @@ def _log_space(chain: Chain, evidence: Array, at: Positions, schedule: Schedule,
 
 
 def _scaled(chain: Chain, evidence: Array, at: Positions, schedule: Schedule, received: Messages) -> Smoothed:
-    """Rescaled products, several times faster than logarithms and right only while no transition is tiny.
-
-    States that nothing leads to are padding, and may not have the highest evidence alone.
-    """
-    moves = chain.moves
-    assert moves is not None
-    transitions = jnp.where(moves > -jnp.inf, jnp.maximum(jnp.exp(moves), LEAST_DENSE), 0)
-    # Tiny start probabilities join the evidence before it leaves log space, which costs a pass over it.
-    is_tiny = ((jnp.exp(chain.initial) < LEAST_DENSE) & transitions.any(0)).any()
-    initial = jnp.where(is_tiny, 1, jnp.exp(chain.initial))
-    likelihoods, peak = jax.lax.cond(
-        is_tiny,
-        lambda: _exponentiated(evidence + jnp.where(at.starts[:, None], chain.initial, 0)),
-        lambda: _exponentiated(evidence),
-    )
-    compiled = schedule.as_one_kernel if len(moves) <= MAX_FUSED_STATES else lambda loop: loop
-    joint, totals = compiled(_filter)(initial, transitions, received.onward[:, 0], likelihoods, at.starts)
-    rows = (likelihoods, joint, at.live / totals, at.ends)
-    backward, (posterior, arrivals) = compiled(_smoother)(transitions.T, received.backward[:, 0], rows)
-    expected = Chain(at.starts.astype(float) @ posterior, jnp.exp(moves) * (joint.T @ arrivals))
-    return Smoothed(
-        total_gain(totals, peak, at.live), posterior, expected, Messages(joint[-1, :, None], backward[:, None])
-    )
-
-
-def _filter(
-    initial: Array, transitions: Array, before: Array, likelihoods: Array, starts: Array
-) -> tuple[Array, Array]:
-    """The probability of each row and its state given the rows before, and of the row alone."""
-
-    def step(joint: Array, row: Any) -> tuple[Array, Any]:
-        likelihood, start = row
-        total = joint.sum()  # of the row before, so that the sum and the product need not wait for each other
-        joint = jnp.where(start, initial * likelihood, _times(joint, transitions) * (likelihood / total))
-        return joint, (joint, total)
-
-    last, (joint, totals) = jax.lax.scan(step, before, (likelihoods, starts))
-    return joint, jnp.append(totals[1:], last.sum())
-
-
-def _smoother(reverse: Array, after: Array, rows: Any) -> Any:
-    """Each row's posterior, and the weight of arriving in each state at the next row."""
-
-    def step(later: Array, row: Any) -> tuple[Array, Any]:
-        likelihood, joint, scale, end = row
-        arrival = jnp.where(end, 0, later * scale)
-        message = jnp.where(end, scale, _times(arrival, reverse))
-        return message * likelihood, (joint * message, arrival)
-
-    return jax.lax.scan(step, after, rows, reverse=True)
-
-
-def _times(vector: Array, matrix: Array) -> Array:
-    return (vector[:, None] * matrix).sum(0) if len(vector) <= MAX_FUSED_STATES else vector @ matrix
-
-
-def _exponentiated(log_values: Array) -> tuple[Array, Array]:
-    peak = log_values.max(1)
-    return jnp.exp(log_values - peak[:, None]), peak
-
-
-def total_gain(totals: Array, peak: Array, live: Array) -> Array:
-    """The log-likelihood, from each row's probability and the logarithm that it was divided by."""
-    return jnp.where(live, jnp.where(jnp.isneginf(peak), peak, jnp.log(totals) + peak), 0).sum()
+    filtered = scaled_filter(chain, evidence, at, schedule, received.onward)
+    posterior, expected, backward, is_unsafe = scaled_smoother(chain, filtered, at, schedule, received.backward)
+    return Smoothed(filtered.log_likelihood, posterior, expected, Messages(filtered.joint[-1], backward), is_unsafe)

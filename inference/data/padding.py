@@ -28,7 +28,9 @@ def padded(values: Any, length: int, fill: Any) -> Any:
     """Lengthened along the first axis."""
     if len(values) == length:
         return values
-    return np.concatenate([values, np.full((length - len(values), *values.shape[1:]), fill, values.dtype)])
+    longer = np.empty((length, *values.shape[1:]), values.dtype)
+    longer[: len(values)], longer[len(values) :] = values, fill
+    return longer
 
 
 def round_up(size: int, step: int) -> int:

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from vidstate.inference.data.checks import require_model
 from vidstate.inference.data.sequences import Data, read_data, read_inputs
 from vidstate.models.inputs import chosen_inputs, readers
@@ -50,6 +52,8 @@ def are_names(value: Any) -> bool:
 def read(model: Model, source: Source, purpose: Purpose = QUERY) -> Data:
     require_model(model)
     data, inputs = source.data, source.inputs
+    if type(data) is np.ndarray and not model.schema and all(option is None for option in source[1:]):
+        return read_data(data)
     listed = isinstance(data, list | tuple) and data and all(map(is_frame, data))
     if listed or is_frame(data) or source.by is not None:
         from vidstate.inference.data.frames import read_frames  # arrays need no pandas

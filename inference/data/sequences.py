@@ -45,19 +45,31 @@ class Data:
     @cached_property
     def time(self) -> np.ndarray:
         """Each row's number within its sequence."""
-        return np.arange(len(self.x)) - np.repeat(np.cumsum(self.lengths) - self.lengths, self.lengths)
+        return self.marks >> 1
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """Twice that, plus 1 on a sequence's last row."""
+        marks, ends = np.arange(0, 2 * len(self.x), 2, np.int32 if len(self.x) < 2**30 else int), len(self.x)
+        if len(self.lengths) > 1:
+            ends = np.cumsum(self.lengths)
+            marks -= np.repeat(marks[ends - self.lengths], self.lengths)
+        marks[ends - 1] += 1
+        return marks
+
+    @cached_property
+    def is_ordinary(self) -> bool:
+        """Whether no cell is missing or too large, which is quickly known."""
+        return not is_traced(self.x) and self.x.max() <= LARGEST and self.x.min() >= -LARGEST
 
     @cached_property
     def seen(self) -> Any:
         """Whether each row has any observed cell."""
-        if is_traced(self.x):
-            return ~jnp.isnan(self.x).all(1)
-        missing = np.isnan(self.x)
-        return ~missing.all(1) if missing.any() else np.ones(len(missing), bool)
+        return np.ones(len(self.x), bool) if self.is_ordinary else ~namespace(self.x).isnan(self.x).all(1)
 
     @cached_property
     def n_rows(self) -> int:
-        return int(np.count_nonzero(self.seen))
+        return len(self.x) if self.is_ordinary else int(np.count_nonzero(self.seen))
 
     @cached_property
     def largest(self) -> list[float]:
@@ -71,9 +83,9 @@ class Data:
         """Those of the user's own rows, without any that fill gaps."""
         return self.inputs if self.origin is None else self.inputs[self.origin.places]
 
-    @property
+    @cached_property
     def has_partial_rows(self) -> bool:
-        return int(np.count_nonzero(~np.isnan(self.x))) < self.n_rows * self.x.shape[1]
+        return not self.is_ordinary and int(np.count_nonzero(~np.isnan(self.x))) < self.n_rows * self.x.shape[1]
 
     def unpack(self, values: Any) -> Any:
         """A result with one entry for each row, back in the form that the data came in."""
@@ -122,7 +134,7 @@ def read_data(data: Any, inputs: Any = None, labels: Any = None, names: tuple[st
     _refuse_nested_rows(data)
     x, lengths, form = _joined(data, "data")
     result = Data(x, lengths, form, read_inputs(inputs, lengths, form), _labels(labels, lengths, form), names)
-    if not is_traced(x) and (too_large := (x > LARGEST) | (x < -LARGEST)).any():
+    if not (result.is_ordinary or is_traced(x)) and (too_large := (x > LARGEST) | (x < -LARGEST)).any():
         row, column = np.argwhere(too_large)[0]
         what = "an infinite value" if np.isinf(x[row, column]) else f"a value above the limit of {LARGEST:g}"
         raise ValueError(f"the data hold {what} at {result.place(row, column)}; NaN marks a missing cell")
@@ -142,7 +154,7 @@ def _refuse_nested_rows(data: Any) -> None:
 
 
 def require_observations(data: Data) -> Data:
-    if not is_traced(data.x) and not data.n_rows:
+    if not (data.is_ordinary or is_traced(data.x) or data.n_rows):
         raise ValueError("the data are all missing")
     return data
 
@@ -209,6 +221,8 @@ def _table(array: Any, what: str) -> Any:
 
 
 def as_numbers(data: Any, what: str) -> Any:
+    if type(data) is np.ndarray and data.dtype == float:
+        return data
     if is_traced(data):
         return jnp.asarray(data, float)
     if hasattr(data, "columns") and len(data.columns):

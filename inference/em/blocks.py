@@ -1,6 +1,7 @@
 """Cutting an emission's M-step into independent problems: one for each state, and for each column where possible."""
 
 from collections.abc import Callable
+from functools import partial
 
 import equinox as eqx
 import jax
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.em.lbfgs import Ascent, Objective
+from vidstate.inference.runtime.devices import blocks_in_turn
 from vidstate.models.emissions.base import SimpleEmission, by_column
 from vidstate.models.emissions.multivariate_normal import LOG_TWO_PI
 from vidstate.models.emissions.rows import Given, Ranges, Rows
@@ -21,18 +23,23 @@ def blockwise(improve: Improve, emission: SimpleEmission, rows: Rows, weights: A
     """Apply `improve` to each block. A column on its own sees its missing cells as missing rows."""
     columnwise = is_columnwise(emission, rows)
 
-    def one_column(values: Values, x: Array, ranges: Ranges | None, weights: Array) -> Ascent:
+    columns, blocks = rows.x.T, weights.shape[1] * (rows.x.shape[1] if columnwise else 1)
+    each = jax.lax.map if blocks_in_turn(blocks, len(rows.x)) else lambda function, items: jax.vmap(function)(items)
+
+    def one_column(weights: Array, column: tuple[Values, Array, Ranges | None]) -> Ascent:
+        values, x, ranges = column
         own = Rows(x[:, None], rows.given, ranges=jax.tree.map(lambda value: value[None], ranges), careful=rows.careful)
         better = improve(emission.with_values(_with_axes(values, 2)), own, weights[:, None])
         return better._replace(values={name: value[0, 0] for name, value in better.values.items()})
 
-    def one_state(values: Values, weights: Array) -> Ascent:
+    def one_state(state: tuple[Values, Array]) -> Ascent:
+        values, weights = state
         if columnwise:
-            return jax.vmap(one_column, (0, 1, 0, None))(values, rows.x, rows.ranges, weights)
+            return each(partial(one_column, weights), (values, columns, rows.ranges))
         better = improve(emission.with_values(_with_axes(values, 1)), rows, weights[:, None])
         return better._replace(values={name: value[0] for name, value in better.values.items()})
 
-    values, blocked = jax.vmap(one_state, (0, 1))(emission.values(), weights)
+    values, blocked = each(one_state, (emission.values(), weights.T))
     return Ascent(values, blocked.any())
 
 

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.chain.forward import moves_by_row, with_labels
-from vidstate.inference.chain.forward_backward import Messages, Smoothed, silence, smooth, total_gain
+from vidstate.inference.chain.forward_backward import Messages, Smoothed, is_scaled, silence, smooth
+from vidstate.inference.chain.scaled import total_gain
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.lbfgs import weighted_sum
 from vidstate.inference.em.m_step import SufficientStatistics, needs_only_sums
@@ -54,6 +55,7 @@ class Expectation(NamedTuple):
     expected: Chain
     mass: Array  # (states,) expected rows, empty ones aside
     expected_evidence: Callable[[], Array]  # deferred, since only a run's last iteration needs it
+    is_unsafe: Array | bool = False  # see `Smoothed`
 
 
 def prepare(model: Model, batch: Batch) -> Batch:
@@ -71,9 +73,9 @@ def expect(model: Model, scorer: Scorer, batch: Batch) -> Expectation:
         return _in_tiles(scorer, batch)
     if batch.rows.piece_length and moves_by_row(scorer.chain) is None:
         return _in_pieces(scorer, batch, needs_only_sums(model, batch.rows))
-    (log_likelihood, posterior, expected, _), evidence = scorer.smooth(batch, jnp.array(0))
+    (log_likelihood, posterior, expected, _, is_unsafe), evidence = scorer.smooth(batch, jnp.array(0))
     mass = _mass(batch, posterior)
-    return Expectation(log_likelihood, posterior, expected, mass, lambda: weighted_sum(evidence, posterior))
+    return Expectation(log_likelihood, posterior, expected, mass, lambda: weighted_sum(evidence, posterior), is_unsafe)
 
 
 def _is_tiled(model: Model, batch: Batch) -> bool:
@@ -86,8 +88,8 @@ def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:
     """For long data. A forward pass keeps only what crosses between pieces, which are then smoothed last to first."""
     length, look_back, nothing = batch.rows.piece_length, batch.look_back, silence(scorer.chain)
     assert length and look_back
-    if any(batch.schedule.chunk_length(rows, len(scorer.chain.initial)) for rows in (length, look_back)):
-        batch = batch.with_scaling(False)  # messages pass only between kernels of one kind
+    if not all(is_scaled(scorer.chain, rows, batch.schedule) for rows in (length, look_back)):
+        batch = batch.with_schedule(batch.schedule.in_log_space())  # messages pass only between kernels of one kind
 
     def prepared(first: Array, length: int) -> Batch:
         piece = batch.piece(first, length)
@@ -100,18 +102,20 @@ def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:
     def backwards(backward: Array, entry: tuple[Array, Array]) -> tuple[Array, tuple]:
         first, onward = entry
         piece = prepared(first, length)
-        (log_likelihood, posterior, expected, sent), evidence = scorer.smooth(piece, first, Messages(onward, backward))
+        (log_likelihood, posterior, expected, sent, is_unsafe), evidence = scorer.smooth(
+            piece, first, Messages(onward, backward)
+        )
         weights = posterior.T @ piece.rows.features if summed else posterior
-        totals = (log_likelihood, expected, _mass(piece, posterior), weighted_sum(evidence, posterior))
+        totals = (log_likelihood, expected, _mass(piece, posterior), weighted_sum(evidence, posterior), is_unsafe)
         return sent.backward, (weights, totals)
 
     firsts = jnp.arange(0, len(batch.live), length)
     _, onwards = jax.lax.scan(forwards, nothing.onward, firsts)
     _, (weights, totals) = jax.lax.scan(backwards, nothing.backward, (firsts, onwards), reverse=True)
-    log_likelihood, expected, mass, expected_evidence = jax.tree.map(lambda values: values.sum(0), totals)
+    log_likelihood, expected, mass, expected_evidence, unsafe = jax.tree.map(lambda values: values.sum(0), totals)
     if summed:
-        return _from_sums(scorer, batch, log_likelihood, weights.sum(0), expected, mass)
-    return Expectation(log_likelihood, jnp.concatenate(weights), expected, mass, lambda: expected_evidence)
+        return _from_sums(scorer, batch, log_likelihood, weights.sum(0), expected, mass)._replace(is_unsafe=unsafe > 0)
+    return Expectation(log_likelihood, jnp.concatenate(weights), expected, mass, lambda: expected_evidence, unsafe > 0)
 
 
 def _in_tiles(scorer: Scorer, batch: Batch) -> Expectation:

@@ -14,10 +14,12 @@ from vidstate.inference.em.obstacles import by_coordinate, with_finite_slopes
 from vidstate.models.constraints import from_unconstrained, is_real, is_simplex
 from vidstate.models.parameters import Spec, Values
 
-PROBES = 8  # random projections from which the scores' sizes are estimated
+PROBES = 8  # random projections from which the scores' sizes are estimated, if there are more coordinates
+STARTING_TRIES, TRIES = 200, 12  # evaluations, from rough values and in each later M-step
 MEMORY = 6  # steps from which L-BFGS learns the curvature
 LEAST_GAIN = 1e-7  # nats: a step that promises less is not tried
 STATIONARY = 0.01  # nats: a point from which a whole step promises more is no maximum
+ENOUGH = 0.02  # of what an M-step has gained: EM goes on before a step that promises less
 LONGEST_STEP = 2.0  # in a logarithm or logit, whose gradient vanishes if it overshoots
 
 
@@ -75,15 +77,27 @@ def moved(values: Values, specs: dict[str, Spec], steps: Values) -> Values:
 def information(objective: Objective, values: Values, specs: dict[str, Spec]) -> Values:
     """For each unconstrained coordinate, the weighted sum of squared scores plus the prior's curvature."""
     origin = no_step(values, specs)
-    _, pull_back = jax.vjp(lambda steps: objective.terms(moved(values, specs, steps)), origin)
+    flat, unravel = ravel_pytree(origin)
 
-    def add_probe(probe: Array, total: Values) -> Values:
-        (scores,) = pull_back(jax.tree.map(lambda w: jnp.sqrt(w) * _noise(w.shape, probe), objective.weights))
-        return jax.tree.map(lambda total, score: total + score**2 / PROBES, total, scores)
+    def terms(flat: Array) -> Any:
+        return objective.terms(moved(values, specs, unravel(flat)))
+
+    if len(flat) <= PROBES:
+        _, along = jax.linearize(terms, flat)
+        squares = jax.lax.map(
+            lambda axis: weighted_sum(jax.tree.map(jnp.square, along(axis)), objective.weights), jnp.eye(len(flat))
+        )
+    else:
+        _, pull_back = jax.vjp(terms, flat)
+
+        def probed(probe: Array) -> Array:
+            return pull_back(jax.tree.map(lambda w: jnp.sqrt(w) * _noise(w.shape, probe), objective.weights))[0] ** 2
+
+        squares = jax.lax.map(probed, jnp.arange(PROBES)).mean(0)
 
     prior_slope = jax.grad(lambda steps: objective.log_prior(moved(values, specs, steps)))
     _, curvature = jax.jvp(prior_slope, (origin,), (jax.tree.map(jnp.ones_like, origin),))
-    return jax.lax.fori_loop(0, PROBES, add_probe, jax.tree.map(jnp.abs, curvature))
+    return unravel(squares + abs(ravel_pytree(curvature)[0]))
 
 
 class _Search(NamedTuple):
@@ -137,10 +151,14 @@ def lbfgs_ascent(
         gained = jnp.isfinite(value) & (value > search.best) & (plain >= floor)
         return jax.tree.map(lambda a, b: jnp.where(gained, a, b), taken, shortened)
 
+    def goes_on(search: _Search) -> Array:
+        gained = jnp.where((search.tries > 0) & (tries <= TRIES), search.best - search.floor, 0)
+        return (search.tries < tries) & (search.promise > jnp.maximum(LEAST_GAIN, ENOUGH * gained))
+
     origin, lowest = jnp.zeros_like(unit), jnp.array(-jnp.inf)
     promise, no = jnp.array(5 * LEAST_GAIN), jnp.array(False)
     start = _Search(jnp.array(0), lowest, lowest, origin, origin, promise, lbfgs.init(origin), promise, no)
-    end = jax.lax.while_loop(lambda search: (search.tries < tries) & (search.promise > LEAST_GAIN), attempt, start)
+    end = jax.lax.while_loop(goes_on, attempt, start)
     blocked, position = jnp.isnan(end.outlook) | (end.at_edge & (end.outlook > STATIONARY)), end.position
     if careful:
         position = by_coordinate(lambda position: objective(at(position))[0], position, blocked)

@@ -11,7 +11,7 @@ from jax import Array
 from vidstate.inference.chain.forward import first_belief
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.e_step import InitialLabels, Scorer, expect, prepare
-from vidstate.inference.em.lbfgs import weighted_sum
+from vidstate.inference.em.lbfgs import STARTING_TRIES, TRIES, weighted_sum
 from vidstate.inference.em.m_step import Effort, maximise
 from vidstate.inference.runtime.devices import runs_together
 from vidstate.models.emissions.base import AnyEmission
@@ -19,7 +19,6 @@ from vidstate.models.structures.base import Chain, Model
 
 LONGEST_CALL = 64  # iterations
 STARTING = -1  # the number of the iteration that fits a run's starting labels in place of a posterior
-STARTING_TRIES, TRIES = 200, 12  # evaluations for a gradient M-step
 
 
 class Start(NamedTuple):
@@ -45,6 +44,7 @@ class Run(NamedTuple):
     entropy: Any  # of the posterior over paths
     mass: Any  # (states,) expected rows
     blocked: Any  # whether the last M-step was
+    is_unsafe: Any  # whether scaled products have failed it
     trace: Any  # (LONGEST_CALL,) log-likelihoods, at the iteration's number modulo that length
 
 
@@ -93,7 +93,7 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Ite
     chain, emission = _without_padding(model, batch, limits.order)
     chain = jax.tree.map(lambda logs: jnp.where(starting & (logs > -jnp.inf), 0, logs), chain)
     scorer = Scorer(chain, emission, InitialLabels(starting, start.labels, start.doubt))
-    log_likelihood, weights, expected, mass, expected_evidence = expect(model, scorer, batch)
+    log_likelihood, weights, expected, mass, expected_evidence, is_unsafe = expect(model, scorer, batch)
 
     objective = jnp.where(starting, -jnp.inf, log_likelihood + model.log_prior(model.values()))
     gain = objective - run.objective
@@ -112,7 +112,7 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Ite
     arrays, blocked, entropy = jax.lax.cond(active, improve, conclude)
     trace = run.trace.at[run.iteration % LONGEST_CALL].set(log_likelihood)
     earlier = jax.tree.map(lambda new, old: jnp.where(active, new, old), run.model, run.earlier)
-    scores = (objective, gain, run.gain, entropy, mass, blocked, trace)
+    scores = (objective, gain, run.gain, entropy, mass, blocked, run.is_unsafe | (is_unsafe & ~starting), trace)
     return Run(arrays, earlier, run.iteration + 1, active, run.least_gain, *scores)
 
 

@@ -55,7 +55,7 @@ def run_restarts(
     starts = Start(*map(np.stack, zip(*(restart.start for restart in restarts), strict=True)))
     arrays, constants = eqx.partition(stacked([restart.model for restart in restarts]), eqx.is_array)
     runs = _first_runs(arrays, restarts[0].model.order or 1, starts.dataset, rules)
-    advance = share_out(Workload.of(starts, batches, constants), runs)
+    advance = _safely(Workload.of(starts, batches, constants), runs)
     runs, traces, dropped = _run_all(runs._replace(active=wanted[starts.dataset]), advance, starts.dataset, rules)
     models, (is_starved, scores) = eqx.combine(runs.model, constants), _standing(runs, rules)
 
@@ -81,6 +81,22 @@ def run_restarts(
     return outcomes
 
 
+def _safely(work: Workload, runs: Run) -> Stepper:
+    """Once scaled products fail any run, that call is made again in log space, as are all later ones."""
+    advance = share_out(work, runs)
+
+    def checked(runs: Run, limits: IterationLimits) -> Run:
+        nonlocal advance
+        if not (advanced := advance(runs, limits)).is_unsafe.any():
+            return advanced
+        advance = share_out(
+            work._replace(batches=work.batches.with_schedule(work.batches.schedule.in_log_space())), runs
+        )
+        return advance(runs, limits)
+
+    return checked
+
+
 def _first_runs(models: Model, width: int, datasets: np.ndarray, rules: RestartRules) -> Run:
     count = len(datasets)
     return Run(
@@ -95,6 +111,7 @@ def _first_runs(models: Model, width: int, datasets: np.ndarray, rules: RestartR
         entropy=np.zeros(count),
         mass=np.zeros((count, width)),
         blocked=np.zeros(count, bool),
+        is_unsafe=np.zeros(count, bool),
         trace=np.zeros((count, LONGEST_CALL)),
     )
 

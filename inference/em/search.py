@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from vidstate.inference.data.batch import Batch
+from vidstate.inference.data.batch import Batch, schedule_for
 from vidstate.inference.data.checks import refuse_impossible
 from vidstate.inference.em.initialise import Dataset, starts, with_spare_states
 from vidstate.inference.em.lbfgs import moved, no_step
@@ -53,7 +53,7 @@ class Search(NamedTuple):
         while wanted.any():
             begun |= {index: self._starts(index, len(outcomes[index])) for index in np.flatnonzero(wanted).tolist()}
             runs = [Restart(models[index], start) for index, own in begun.items() for start in own]
-            for index, new in enumerate(run_restarts(runs, batches.with_scaling(model.is_dense()), rules, wanted)):
+            for index, new in enumerate(run_restarts(runs, batches.with_schedule(schedule_for(model)), rules, wanted)):
                 outcomes[index] += new
                 best = best_of(outcomes[index])
                 if best and best.status == "blocked" and not batches.rows.careful:

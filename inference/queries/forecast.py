@@ -17,7 +17,8 @@ from vidstate.inference.data.checks import complete
 from vidstate.inference.data.kinds import column_kinds
 from vidstate.inference.data.reading import Source, are_names, bound, is_frame, named_inputs
 from vidstate.inference.data.sequences import Data, read_inputs
-from vidstate.inference.queries.posteriors import Question, ask, asked
+from vidstate.inference.queries.asking import Answer, Query, Question, ask, asked
+from vidstate.inference.queries.posteriors import unclosed
 from vidstate.inference.queries.sample import simulate
 from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, to_numpy
 from vidstate.models.constraints import is_circular, wrapped
@@ -68,7 +69,7 @@ def forecast(
     ahead = read_inputs(future, (steps,) * count, "list" if ids else past.form)
     if ahead.shape[1] != past.inputs.shape[1]:
         raise ValueError(f"`future_inputs` has {ahead.shape[1]} columns, and `inputs` has {past.inputs.shape[1]}")
-    _, beliefs = ask(_last_beliefs, model, past, ends - 1)
+    _, beliefs = ask(Query(_beliefs), model, past, only=ends - 1)
     back = np.arange(1, model.emission.reach() + 1)
     lengths = np.array(past.lengths)[last, None]
     previous = np.where((back <= lengths)[..., None], past.x[np.maximum(ends[:, None] - back, 0)], np.nan)
@@ -97,9 +98,9 @@ def _for_each_id(future: Any, by: Any, past: Data) -> Any:
     return [own[name] for name in ids]
 
 
-def _last_beliefs(question: Question, last_rows: Array) -> tuple[Array, Array]:
-    result = question.filter()
-    return result.log_likelihood, result.filtered[last_rows]
+def _beliefs(question: Question) -> Answer:
+    result = unclosed(question)
+    return Answer(result.log_likelihood, result.filtered, result.filtered[-1])
 
 
 @eqx.filter_jit

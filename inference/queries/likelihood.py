@@ -6,7 +6,7 @@ from jax import Array
 
 from vidstate.inference.chain.forward import forward
 from vidstate.inference.em.obstacles import with_finite_slopes
-from vidstate.inference.queries.posteriors import Question
+from vidstate.inference.queries.asking import Question
 from vidstate.models.parameters import Values
 from vidstate.models.structures.base import Chain
 

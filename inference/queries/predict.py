@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from vidstate.inference.data.reading import Source
-from vidstate.inference.queries.posteriors import asked, path_of, posterior_of
+from vidstate.inference.queries.asking import asked
+from vidstate.inference.queries.posteriors import path_of, posterior_of
 from vidstate.models.structures.base import Model
 
 

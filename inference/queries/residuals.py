@@ -8,10 +8,11 @@ from jax import Array
 from jax.scipy.special import ndtri
 from numpyro.distributions import Distribution
 
-from vidstate.inference.chain.forward import state_probabilities
+from vidstate.inference.chain.forward import predictions, state_probabilities
 from vidstate.inference.data.reading import Source
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.queries.posteriors import Question, ask, asked
+from vidstate.inference.queries.asking import Answer, Query, Question, ask, asked
+from vidstate.inference.queries.posteriors import unclosed
 from vidstate.inference.runtime.jax_calls import Seed, as_key
 from vidstate.models.constraints import as_supported
 from vidstate.models.structures.base import Model
@@ -32,15 +33,18 @@ def residuals(
 
 
 def normal_scores(model: Model, data: Data, seed: Seed) -> Any:
-    return ask(_residuals, model, data, as_key(seed))[1][: len(data.x)]
+    return ask(Query(_residuals), model, data, as_key(seed))[1]
 
 
-def _residuals(question: Question, key: Array) -> tuple[Array, Array]:
-    result = question.filter()
+def _residuals(question: Question, key: Array) -> Answer:
+    result, chain = unclosed(question), question.model.chain(question.batch.inputs)
+    before = result.filtered[0] if question.before is None else question.before
     below = question.model.emission.expect(_probability_below, question.batch.rows, key)
-    share = (state_probabilities(result.predicted)[..., None] * below).sum(1)
+    share = (
+        state_probabilities(predictions(chain, result.filtered, question.batch.positions, before))[..., None] * below
+    ).sum(1)
     edge = jnp.finfo(share.dtype).eps
-    return result.log_likelihood, ndtri(jnp.clip(share, edge, 1 - edge))
+    return Answer(result.log_likelihood, ndtri(jnp.clip(share, edge, 1 - edge)), result.filtered[-1])
 
 
 def _probability_below(distribution: Distribution, x: Array, key: Array) -> Array:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import jax
+import jax.extend.core
 import numpy as np
 from jax import Array
 
@@ -30,7 +31,8 @@ def _refuse_forked_child() -> None:
 def is_staging() -> bool:
     """Whether this call lies inside `jax.jit`, where even concrete arguments give traced results."""
     _refuse_forked_child()
-    return is_traced(jax.device_put(np.float32(0)))
+    trace = jax.extend.core.find_top_trace(())
+    return type(trace).__name__ != "EvalTrace" and is_traced(jax.device_put(np.float32(0)))
 
 
 def own_copy(tree: Any) -> Any:

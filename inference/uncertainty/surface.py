@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 
 from vidstate.inference.data.batch import Batch
+from vidstate.inference.queries.asking import Question
 from vidstate.inference.queries.likelihood import likelihood_at
-from vidstate.inference.queries.posteriors import Question
 from vidstate.inference.runtime.jax_calls import to_numpy
 from vidstate.inference.uncertainty.coordinates import Coordinates
 

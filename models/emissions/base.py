@@ -16,7 +16,7 @@ from numpyro.distributions import Distribution
 from vidstate.models.constraints import as_supported, is_simplex
 from vidstate.models.emissions.multivariate_normal import ELLIPTICAL, marginal_log_density, normal_cell_densities
 from vidstate.models.emissions.rows import Given, Ranges, Rows
-from vidstate.models.parameters import Axes, Declaration, Sizes, Slot, Spec, Values, as_names
+from vidstate.models.parameters import Axes, Declaration, Sizes, Slot, Spec, Values, as_names, folded
 
 MAX_COLUMNS = 10_000
 
@@ -152,7 +152,7 @@ class SimpleEmission(AnyEmission):
         return self.each_state(lambda state: state._cells(self.scored(rows)), axis=1)
 
     def log_densities(self, rows: Rows) -> Array:
-        return self.cell_densities(rows).sum(-1)
+        return folded(jnp.add, self.cell_densities(rows), axis=2)
 
     def _cells(self, rows: Rows) -> Array:
         filler = None if rows.ranges is None else rows.ranges.centre

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from vidstate.models.parameters import Record
+
 
 class Given(NamedTuple):
     """What a conditional emission may read about one row."""
@@ -44,7 +46,7 @@ class Ranges(NamedTuple):
         return jnp.maximum(share * self.resolution, self.grain)
 
 
-class Rows(eqx.Module):
+class Rows(Record):
     x: Array  # (rows, columns), NaN where missing
     given: Given  # with a leading axis over rows
     gaps: Gaps | None = None  # None if no row is partly observed

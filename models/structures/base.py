@@ -15,7 +15,7 @@ from vidstate.models.priors import Prior, as_priors
 from vidstate.models.schema import Schema
 
 MAX_STATES = 1024
-LEAST_DENSE = 1e-100  # while every transition is above this, scaled products cannot lose a path to underflow
+LEAST_DENSE = 1e-100  # while every transition is above this, a chain soon forgets a belief that underflowed
 
 
 class Chain(NamedTuple):
@@ -79,8 +79,12 @@ class Model(Declaration):
         return {}
 
     def is_dense(self) -> bool:
-        """Whether the chain is one matrix of at least `LEAST_DENSE`, for a faster E-step. Needs concrete values."""
+        """Whether the chain is one matrix of at least `LEAST_DENSE`, for a faster filter. Needs concrete values."""
         return False
+
+    def diagonals(self) -> tuple[int, ...]:
+        """If a chain without ages only stays or advances, in a few ways, by how many states. Needs concrete values."""
+        return ()
 
     def routes(self, order: int) -> tuple[np.ndarray, np.ndarray]:
         """The allowed first states and transitions."""

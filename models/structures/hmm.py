@@ -66,7 +66,14 @@ class HMM(Markov):
         return {"initial": self._long_run()} if self.stationary else {}
 
     def is_dense(self) -> bool:
-        return self.least_duration == 1 and bool(np.min(self.transitions) >= LEAST_DENSE)
+        return self._is_plain and bool(np.min(self.transitions) >= LEAST_DENSE)
+
+    def diagonals(self) -> tuple[int, ...]:
+        return self._few_diagonals() if self._is_plain else ()
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.least_duration == 1 and type(self).chain is HMM.chain
 
     def slots(self, sizes: Sizes) -> dict[str, Slot]:
         slots = super().slots(sizes)

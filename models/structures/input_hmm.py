@@ -30,6 +30,9 @@ class InputHMM(Logistic, Markov):
     def counts(self, expected: Chain) -> Values:
         return {"initial": expected.initial}
 
+    def diagonals(self) -> tuple[int, ...]:
+        return self._few_diagonals() if type(self).chain is InputHMM.chain else ()
+
     def derived(self) -> Values:
         order = len(self.effects)
         relative = self.effects - self.effects[np.arange(order), self._reference(order)][:, None]

@@ -3,12 +3,13 @@
 from typing import Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from vidstate.models.inputs import InputReader
-from vidstate.models.parameters import as_array, safe_log, safe_logsumexp
+from vidstate.models.parameters import as_array, folded, safe_log
 from vidstate.models.structures.base import Model
 
 
@@ -20,8 +21,11 @@ class Logistic(Model, InputReader):
     def tilted(self, probabilities: Array, effects: Array, inputs: Array) -> Array:
         """For each row, the log-probabilities whose odds are `probabilities * exp(effects @ (inputs - centre))`."""
         centred = self.own_inputs(inputs) - (0 if self.centre is None else self.centre)
-        odds = safe_log(probabilities) + jnp.einsum("ijk,tk->tij", effects, centred)
-        return odds - safe_logsumexp(odds, axis=2)[..., None]
+        # With the rows last, a CPU can vectorise over them.
+        odds = safe_log(probabilities)[..., None] + effects @ centred.T
+        peak = jax.lax.stop_gradient(folded(jnp.maximum, odds, axis=1))[:, None]
+        total = folded(jnp.add, jnp.exp(odds - peak), axis=1)[:, None]
+        return jnp.moveaxis(odds - peak - jnp.log(total), 2, 0)
 
     def calibrate(self, inputs: np.ndarray) -> Self:
         if self.centre is not None or np.any(self.values()["effects"]):

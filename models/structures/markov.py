@@ -11,6 +11,8 @@ from vidstate.models.parameters import Sizes, Slot, param
 from vidstate.models.structures.base import Model
 from vidstate.models.structures.topology import Mask, Topology, as_topology, ergodic
 
+MOST_DIAGONALS = 4
+
 
 class Markov(Model):
     """`topology` is `ergodic`, `left_to_right`, a boolean matrix, a `Mask`, or a predicate on two state numbers."""
@@ -21,6 +23,11 @@ class Markov(Model):
 
     def routes(self, order: int) -> tuple[np.ndarray, np.ndarray]:
         return self.topology.starts(order), self.topology.moves(order)
+
+    def _few_diagonals(self) -> tuple[int, ...]:
+        sources, targets = np.nonzero(self.transitions)
+        offsets = np.unique(targets - sources)
+        return tuple(offsets.tolist()) if offsets[0] >= 0 and 1 < len(offsets) <= MOST_DIAGONALS else ()
 
     @property
     def order(self) -> int | None:
