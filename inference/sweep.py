@@ -18,6 +18,7 @@ from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
 from vidstate.inference.em.plan import MAX_ITERATIONS, TOLERANCE, Options
 from vidstate.inference.em.result import Fit
 from vidstate.inference.em.search import ROUND
+from vidstate.inference.em.ties import checked_for_ties
 from vidstate.inference.queries.posteriors import score
 from vidstate.inference.runtime.jax_calls import Seed, seed_words
 from vidstate.models.inputs import chosen_inputs
@@ -95,6 +96,8 @@ def sweep(
             fits[name, order] = dataclasses.replace(fit, name=label, held_out=scorers[name](fit, width))
             if progress:
                 progress(len(fits), len(fitters) * len(set(orders)))
+    name, order = min(fits, key=lambda key: fits[key].bic)
+    fits[name, order] = checked_for_ties(fits[name, order], fitters[name].datasets[0], fitters[name].kinds)
     as_asked = tuple(fits[name, order] for name in fitters for order in orders)
     refuse_flattered_best(as_asked, [fitter for fitter in fitters.values() for _ in orders])
     return Comparison(as_asked, data, inputs, labels, by)

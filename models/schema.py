@@ -15,6 +15,8 @@ class Schema:
     inputs: tuple[str, ...] = ()
     input_levels: tuple[Levels, ...] = ()  # for each input; it has an indicator for each level but the first
     inputs_apart: bool = False  # whether the inputs differed from the frame's own columns of those names
+    ignores_inputs: bool = False  # as a variant in a sweep may
+    by: tuple[str, ...] = ()  # kept only to warn where it is forgotten
     time: str | bool | None = None  # the fit's `time` option
     step: tuple[str, float] | None = None  # the unit and the size of the clock's step, if there was a clock
 

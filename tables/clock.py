@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,31 +20,35 @@ DATE_DIGITS = {8: "%Y%m%d", 6: "%Y%m"}
 class Clock(NamedTuple):
     name: str | None  # None for an index that has none
     times: pd.Index  # date-times, or numbers
-    is_certain: bool  # if not, it counts only where it runs one way, as a `year` does in yearly rows
-
-    @property
-    def values(self) -> np.ndarray:
-        """Numbers; for date-times, seconds from the first."""
-        if isinstance(self.times, pd.DatetimeIndex):
-            return ((self.times.values - self.times.values[0]) / np.timedelta64(1, "s")).astype(float)
-        return self.times.to_numpy(float)
+    values: np.ndarray  # the same numbers, or seconds from the first
+    # "named" by the user; "declared" by its name or by being the index; or "possible", as any column of dates is.
+    claim: Literal["named", "declared", "possible"]
 
 
 def clocks(columns: Columns, taken: Collection[str], named: str | None) -> Iterator[Clock]:
     """The `named` one, or else every candidate whose column is not `taken`, the likeliest first."""
     index = columns.frame.index
-    found = [pd.Series(index.get_level_values(level), name=name) for level, name in enumerate(index.names)]
-    found = [cells for cells in found if str(cells.name) not in taken]
-    found += sorted((columns[name] for name in columns.names if name not in taken), key=_rank)
+    levels = [pd.Series(index.get_level_values(level), name=name) for level, name in enumerate(index.names)]
+    levels = [cells for cells in levels if str(cells.name) not in taken]
+    found = levels + sorted((columns[name] for name in columns.names if name not in taken), key=_rank)
     dates = next((cells for cells in found if _kind(cells) == "date"), None)
-    for cells in found if named is None else [columns[named]]:
-        is_certain = bool(named or _kind(cells) or holds_times(cells) or cells.dtype.kind == "m")
-        if is_certain or name_key(str(cells.name)) == "year":
-            name = None if cells.name is None else str(cells.name)
-            if (times := _times(cells, dates, is_certain)) is not None:
-                yield Clock(name, times, is_certain)
-            elif named:
-                raise ValueError(f"column `{name}` holds neither numbers nor dates, so it cannot be the time")
+    for place, cells in enumerate(found if named is None else [columns[named]]):
+        has_times = bool(named or _kind(cells) or holds_times(cells) or cells.dtype.kind == "m")
+        if not (has_times or name_key(str(cells.name)) == "year"):
+            continue
+        name, is_declared = None if cells.name is None else str(cells.name), _kind(cells) or place < len(levels)
+        if (times := _times(cells, dates, has_times)) is not None:
+            claim: Any = "named" if named else "declared" if is_declared and has_times else "possible"
+            yield Clock(name, times, _numbers(times), claim)
+        elif named:
+            raise ValueError(f"column `{name}` holds neither numbers nor dates, so it cannot be the time")
+
+
+def _numbers(times: pd.Index) -> np.ndarray:
+    if not isinstance(times, pd.DatetimeIndex):
+        return times.to_numpy(float)
+    moments = (times.tz_convert(None) if times.tz else times).as_unit("us").to_numpy()
+    return (moments - moments[0]) / np.timedelta64(1, "s")
 
 
 def _kind(cells: pd.Series) -> str | None:
@@ -55,7 +59,7 @@ def _rank(cells: pd.Series) -> int:
     return {"time": 0, "date": 1, None: 2}[_kind(cells)]
 
 
-def _times(cells: pd.Series, dates: pd.Series | None, is_certain: bool) -> pd.Index | None:
+def _times(cells: pd.Series, dates: pd.Series | None, has_times: bool) -> pd.Index | None:
     """None if the cells are no times."""
 
     def refuse(faulty: np.ndarray, problem: str) -> None:
@@ -75,7 +79,7 @@ def _times(cells: pd.Series, dates: pd.Series | None, is_certain: bool) -> pd.In
     text = cells.astype(str).str.strip()
     if all(map(PERIOD.fullmatch, text.iloc[:SAMPLE])):
         return pd.PeriodIndex(text, freq="Q" if "q" in text.iloc[0].lower() else "M").to_timestamp()
-    if not (is_certain and holds_times(cells)):
+    if not (has_times and holds_times(cells)):
         return None
     unit = time_unit(str(cells.name))
     if are_bare_times(list(text.iloc[:SAMPLE])).mean() >= 0.5:

@@ -77,23 +77,37 @@ def is_id(name: str, cells: pd.Series) -> bool:
     return words[-1:] == ["id"] or (is_named and not (cells.dtype.kind == "f" and (cells.dropna() % 1).any()))
 
 
-def is_time_or_index(name: str, cells: pd.Series, position: int) -> bool:
-    """A clock's name needs only to be borne out. Under any other name, a clock must rise evenly in every row."""
+def is_time_or_index(
+    name: str, cells: pd.Series, position: int, groups: np.ndarray | None = None, *, ordered: bool = True
+) -> bool:
+    """A clock's name needs only to be borne out. Under any other name, it must give each row an even step of its own.
+
+    Values are judged within `groups`. Rows that are not `ordered` may have been sorted by a measurement.
+    """
     if time_kind(name) or (position == 0 and is_unnamed(name)) or holds_times(cells):
         return True
-    if cells.dtype.kind not in "iuf" or not len(values := cells.dropna().to_numpy(float)):
+    if cells.dtype.kind not in "iuf" or not (known := cells.notna().to_numpy()).any():
         return False
-    if CLOCK_WORDS.search(name_key(name)):
-        return runs_like_a_clock(values)
-    rises = len(values) > CHANCE_ROWS and bool((values[1:] > values[:-1]).all())
-    return rises and _are_even(np.diff(values), 0 if position else JITTER)
+    values, own = cells.dropna().to_numpy(float), np.zeros(known.sum(), int) if groups is None else groups[known]
+    if own.any():
+        values, own = values[order := np.argsort(own, kind="stable")], own[order]
+    within, is_whole = np.diff(own) == 0, not (values % 1).any()
+    if not within.any():
+        return False
+    steps, words = np.diff(values)[within], words_of(name)
+    is_plain = bool(words and CLOCK_WORDS.fullmatch(words[0]) and words[0] != "step")
+    if CLOCK_WORDS.search(name_key(name)) and (ordered or is_whole or is_plain) and _run_like_a_clock(steps):
+        return True
+    if is_whole and not (steps > 0).all() and steps.all():  # a counter, perhaps shuffled
+        steps = np.diff(values[np.lexsort((values, own))])[within]
+    return len(steps) >= CHANCE_ROWS and bool((steps > 0).all()) and _are_even(steps, 0 if position else JITTER)
 
 
 def holds_times(cells: pd.Series) -> bool:
     """Whether they are dates or times of day, as such or as text."""
     if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         return True
-    if cells.dtype.kind != "O":
+    if cells.dtype.kind not in "OU":
         return False
     sample = [str(cell) for cell in cells.iloc[: 10 * SAMPLE].dropna().iloc[:SAMPLE]]
     return not any(map(is_number, sample)) and has_dates_or_times(sample)
@@ -101,7 +115,11 @@ def holds_times(cells: pd.Series) -> bool:
 
 def runs_like_a_clock(values: np.ndarray) -> bool:
     """Whether values stand still, go one way, or go round in even steps."""
-    moves = np.diff(values)[values[1:] != values[:-1]]
+    return _run_like_a_clock(np.diff(values))
+
+
+def _run_like_a_clock(steps: np.ndarray) -> bool:
+    moves = steps[steps != 0]
     return bool(not len(moves) or max(np.mean(moves > 0), np.mean(moves < 0)) >= ONE_WAY_SHARE or _are_even(moves))
 
 

@@ -1,5 +1,6 @@
 """Columns of text or of categories, as numbers from 0."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ def levels_of(cells: pd.Series) -> tuple[Any, ...] | None:
     """The categories in their own order, or the distinct texts in alphabetical order. None for numbers."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return tuple(map(_plain, cells.cat.categories))
-    if cells.dtype.kind != "O":
+    if cells.dtype.kind not in "OU":
         return None
     distinct = cells.dropna().unique()
     return tuple(sorted(set(map(str, distinct)))) if any(isinstance(cell, str) for cell in distinct) else None
@@ -40,3 +41,9 @@ def _plain(value: Any) -> Any:
 
 def _key(value: Any) -> str:
     return name_key(str(value))
+
+
+def alike(levels: tuple[Any, ...]) -> list[Any]:
+    """Those that differ from another only in letter case or spacing."""
+    counts = Counter(map(_key, levels))
+    return [level for level in levels if counts[_key(level)] > 1]

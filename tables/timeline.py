@@ -40,23 +40,27 @@ def lay_out(groups: np.ndarray, clocks: Iterable[Clock], known: Step | None) -> 
     as_given, repeats, notes = np.argsort(groups, kind="stable"), None, list[Note]()
     within = np.diff(groups[as_given]) == 0
     for clock in clocks if within.any() else ():
-        values = clock.values
-        moves = np.diff(values[as_given])[within]
+        values, is_dated = clock.values, isinstance(clock.times, pd.DatetimeIndex)
+        moves, name = np.diff(values[as_given])[within], f"`{clock.name}`" if clock.name else "The index"
         is_one_way = bool((moves > 0).all() or (moves < 0).all())
-        if not (is_one_way or (clock.is_certain and moves.any())):
+        if not moves.any():
             continue
         order = as_given if (moves > 0).all() else np.lexsort((values, groups))
         if (same := np.flatnonzero(within & (np.diff(values[order]) == 0))).size:
-            repeats = repeats or (clock, order[same[0] + 1])
+            if clock.claim != "possible" or (is_dated and np.mean(moves >= 0) >= EVEN_SHARE):
+                repeats = repeats or (clock, order[same[0] + 1])
             continue
-        step, counts = _counted(clock, order, within, known, notes)
-        if step == UNEVEN and not is_one_way and not isinstance(clock.times, pd.DatetimeIndex):
-            notes = [Note(f"`{clock.name}` does not put the rows in order, so they were read as they stand.", True)]
+        step, counts = _counted(clock, order, within, known, own := list[Note]())
+        is_trusted = clock.claim == "named" or (clock.claim == "declared" and is_dated)
+        if not (is_one_way or is_trusted or step != UNEVEN):  # shuffled and uneven, it may be something else
+            hint = "To sort the rows by it, name it with time= (--time)."
+            notes = [Note(f"{name} does not put the rows in order, so they were read as they stand. {hint}", True)]
             continue
-        if order is not as_given:
-            how = "run backwards, so the rows were read from last to first" if is_one_way else "put the rows in order"
-            notes.insert(0, Note(f"The times {how}."))
-        return _spaced(groups, order, within, counts, notes)._replace(clock=clock, step=step)
+        if is_one_way and order is not as_given:
+            own.insert(0, Note("The times run backwards, so the rows were read from last to first."))
+        elif not is_one_way:
+            own.insert(0, Note(f"{name} put the rows in order of time.", clock.claim == "possible"))
+        return _spaced(groups, order, within, counts, own)._replace(clock=clock, step=step)
     if repeats:
         clock, row = repeats
         time = f"{clock.times[row]:.15g}" if clock.times.dtype.kind == "f" else clock.times[row]
@@ -124,7 +128,7 @@ def _scales(clock: Clock, spans: np.ndarray, known: Step | None) -> Iterator[tup
         yield "months", np.asarray(12 * times.year + times.month)
     if spans.min() > DAY / 2:
         # A midnight may have been shifted an hour by a change of clocks.
-        days = (times.tz_localize(None).values + np.timedelta64(1, "h")).astype("M8[D]")
+        days = (times.tz_localize(None).to_numpy() + np.timedelta64(1, "h")).astype("M8[D]")
         in_use = np.bincount((days.astype(int) + 3) % 7, minlength=7) > 0
         mask = "".join(map(str, in_use.astype(int))) if len(days) > 3 * in_use.sum() else WORKING_WEEK
         mask = known[0] if known and known[0].isdigit() else mask

@@ -10,6 +10,7 @@ from vidstate.inference.data.reading import Source
 from vidstate.inference.em.fitting import fit
 from vidstate.inference.em.plan import MAX_ITERATIONS, TOLERANCE
 from vidstate.inference.queries.posteriors import asked, decode, posterior, score
+from vidstate.inference.queries.predict import predict
 from vidstate.inference.runtime.jax_calls import Seed
 from vidstate.models.structures.base import Model
 
@@ -50,7 +51,16 @@ class Estimator:
 
     def transform(self, X: Any) -> Any:
         """The states' probabilities, as features for a later step."""
+        if getattr(self, "_sklearn_output_config", {}).get("transform") == "pandas":
+            return predict(self._fitted(), _as_data(X), by=self.by, inputs=self.inputs).drop(columns="state")
         return self.predict_proba(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        if transform not in (None, "default", "pandas"):
+            raise ValueError(f"an Estimator's output is 'default' or 'pandas', not {transform!r}")
+        if transform:
+            self._sklearn_output_config = {"transform": transform}  # the name under which `clone` copies it
+        return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Any:
         return self.fit(X).predict(X)

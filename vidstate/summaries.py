@@ -36,10 +36,18 @@ class Summary(Analysis):
 
 
 def summary(
-    fit: Fit, data: Any, *, inputs: Any = None, labels: Any = None, by: Any = None, level: float = 0.95
+    fit: Fit,
+    data: Any,
+    *,
+    inputs: Any = None,
+    labels: Any = None,
+    by: Any = None,
+    time: Any = None,
+    columns: Any = None,
+    level: float = 0.95,
 ) -> Summary:
     """Standard errors from the observed information, and intervals at `level` that respect the constraints.
 
     The data and the options are those that the fit was given.
     """
-    return Summary(**vars(analyse(fit, Source(data, inputs, labels, by), level)))
+    return Summary(**vars(analyse(fit, Source(data, inputs, labels, by, time, columns), level)))

@@ -13,7 +13,7 @@ from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.sequences import Data
 from vidstate.inference.runtime.jax_calls import own_copy
 from vidstate.inference.wording import counted
-from vidstate.models.constraints import is_simplex, satisfies
+from vidstate.models.constraints import is_circular, is_simplex, satisfies
 from vidstate.models.emissions.base import MAX_COLUMNS, AnyEmission
 from vidstate.models.emissions.composite import simple_parts
 from vidstate.models.emissions.rows import Gaps, Rows
@@ -122,8 +122,9 @@ def refuse_impossible(emissions: Sequence[AnyEmission], batch: Batch, data: Data
     column = int(possible.argmin())
     part = next(part for part in simple_parts(emissions[0], tuple(range(columns))) if column in part.columns)
     value, name = data.x[row, column], type(part.emission).__name__
-    what = f"a negative count or value, {value:g}" if value < 0 else f"{value:g}"
-    hint = f"; ZeroInflated({name}()) takes zeros" if value == 0 else ""
+    is_angle = any(is_circular(spec.constraint) for spec in part.emission.all_specs().values())
+    what = f"a negative count or value, {value:g}" if value < 0 and not is_angle else f"{value:g}"
+    hint = f"; ZeroInflated({name}()) takes zeros" if value == 0 else "; angles are in radians" * is_angle
     raise ValueError(f"{data.place(row, column)} holds {what}, which is outside the support of {name}{hint}")
 
 

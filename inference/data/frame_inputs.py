@@ -29,6 +29,8 @@ class Inputs(NamedTuple):
 def frame_inputs(model: Model, data: Columns | None, inputs: Any, learning: bool) -> Inputs:
     """`inputs` is None, names among the data's columns, or values whose rows are the data's."""
     schema = model.schema or Schema()
+    if schema.ignores_inputs and not learning:
+        return Inputs(None, schema)
     apart = Columns(as_frame(inputs), "the inputs") if _has_names(inputs, schema) else None
     if apart is None and inputs is not None and not are_names(inputs):
         return Inputs(inputs, schema)
@@ -50,7 +52,9 @@ def frame_inputs(model: Model, data: Columns | None, inputs: Any, learning: bool
         raise ValueError(f"the model's inputs are {listing(schema.inputs)}, and not {listing(unread)}")
     cells = [columns[name] for name, columns in found.items()]
     if not schema.inputs:
-        differ = apart and data and any(name in data and not _same(data[name], apart[name]) for name in apart.names)
+        differ = (
+            apart and data and any(name in data and not same_cells(data[name], apart[name]) for name in apart.names)
+        )
         levels = tuple(_levels(column) if learning else None for column in cells)
         schema = dataclasses.replace(schema, inputs=tuple(found), input_levels=levels, inputs_apart=bool(differ))
     values = [_numbers(column, levels) for column, levels in zip(cells, schema.input_levels, strict=True)]
@@ -66,7 +70,7 @@ def _has_names(inputs: Any, schema: Schema) -> bool:
     return is_frame(inputs)
 
 
-def _same(first: pd.Series, second: pd.Series) -> bool:
+def same_cells(first: pd.Series, second: pd.Series) -> bool:
     return bool(first.reset_index(drop=True).equals(second.reset_index(drop=True)))
 
 

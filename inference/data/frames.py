@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vidstate.inference.data.frame_inputs import frame_inputs
+from vidstate.inference.data.frame_columns import category_levels, forgotten_ids, observed
+from vidstate.inference.data.frame_inputs import frame_inputs, same_cells
 from vidstate.inference.data.reading import Purpose, Source, are_names, is_frame
 from vidstate.inference.data.sequences import Data, Origin, as_numbers, read_data
 from vidstate.models.emissions.composite import category_columns
-from vidstate.models.parameters import MAX_CATEGORIES, as_names
+from vidstate.models.parameters import as_names
 from vidstate.models.schema import Levels
 from vidstate.models.structures.base import Model
 from vidstate.tables.clock import clocks
-from vidstate.tables.columns import NOT_OBSERVED, Columns, as_frame, is_id, is_time_or_index
-from vidstate.tables.levels import coded, levels_of
-from vidstate.tables.names import listing, time_kind
+from vidstate.tables.columns import Columns, as_frame
+from vidstate.tables.levels import alike, coded, levels_of
+from vidstate.tables.names import listing
 from vidstate.tables.timeline import Note, Timeline, lay_out
 
 
@@ -30,6 +31,7 @@ def read_frames(model: Model, source: Source, purpose: Purpose) -> Data:
     if not hasattr(given[0], "columns"):
         frames = [frame.set_axis(frames[0].columns, axis=1) for frame in frames]
     columns = Columns(pd.concat(frames) if is_list else frames[0])
+    source = _by_name(source, columns, purpose.learning and not model.size("columns"))
     by, inputs, labels = (_beside(getattr(source, what), frames, is_list, what) for what in ("by", "inputs", "labels"))
 
     taken = [columns.find(name) for names in (by, labels) if are_names(names) for name in as_names(names)]
@@ -38,8 +40,9 @@ def read_frames(model: Model, source: Source, purpose: Purpose) -> Data:
     time = time if time is False else columns.find(time) if isinstance(time, str) else None
     unavailable = {*taken, *found.taken, time, *(columns.find(name) for name in purpose.reserved if name in columns)}
     is_ordered = purpose.ordered or model.heeds_order
+    groups, ids = _groups(columns, by, [len(frame) for frame in frames])
     if hasattr(given[0], "columns"):
-        names, notes = _observed(model, columns, source.columns, unavailable, is_ordered and by is None)
+        names, notes = observed(model, columns, source.columns, unavailable, groups, is_ordered)
     else:
         names, notes = columns.names, []
     for index, frame in enumerate(frames if is_list else ()):
@@ -49,14 +52,22 @@ def read_frames(model: Model, source: Source, purpose: Purpose) -> Data:
     schema = found.schema
     if not schema.columns:
         counted = category_columns(model.emission, len(names)) if purpose.learning else set()
-        levels = tuple(_levels(columns[name]) if i in counted else None for i, name in enumerate(names))
+        levels = tuple(category_levels(columns[name]) if i in counted else None for i, name in enumerate(names))
         schema = dataclasses.replace(schema, columns=tuple(names) if has_names else (), levels=levels)
+    if is_ordered and by is None:
+        notes += forgotten_ids(columns, names, schema, groups)
+    for name, own in zip((*schema.columns, *schema.inputs), (*schema.levels, *schema.input_levels), strict=False):
+        if purpose.learning and own and (twins := alike(own)):
+            notes.append(
+                Note(f"`{name}` has levels that differ only in case or spacing: {listing(map(str, twins))}.", True)
+            )
     all_levels = schema.levels if len(schema.levels) == len(names) and has_names else (None,) * len(names)
     x = [_numbers(columns[name], levels) for name, levels in zip(names, all_levels, strict=True)]
     labels = columns[as_names(labels)[0]] if are_names(labels) else labels
+    if isinstance(labels, pd.Series) and levels_of(labels.astype(object)):
+        raise ValueError("the labels must be state numbers from 0, not text: map each name to a number")
     as_given = read_data(np.column_stack(x), found.values, labels, names=tuple(names) if has_names else None)
 
-    groups, ids = _groups(columns, by, [len(frame) for frame in frames])
     candidates = clocks(columns, {*taken, *names}, time or None) if is_ordered and time is not False else ()
     timeline = lay_out(groups, candidates, schema.step)
     if clock := timeline.clock:  # that the clock is no observation is no surprise
@@ -65,7 +76,7 @@ def read_frames(model: Model, source: Source, purpose: Purpose) -> Data:
         dataclasses.replace(
             as_given,
             form="list" if is_list else "one",
-            schema=dataclasses.replace(schema, time=time, step=timeline.step),
+            schema=dataclasses.replace(schema, by=as_names(by) if are_names(by) else (), time=time, step=timeline.step),
             inputs_asked_for=found.asked_for,
             notes=(*notes, *timeline.notes),
         ),
@@ -74,52 +85,24 @@ def read_frames(model: Model, source: Source, purpose: Purpose) -> Data:
     )
 
 
-def _observed(
-    model: Model, columns: Columns, chosen: Any, unavailable: set[Any], needs_ids: bool
-) -> tuple[list[str], list[Note]]:
-    """The columns that the model or the user names, or else all that have no other part to play."""
-    named = (model.schema and model.schema.columns) or model.emission.column_names()
-    chosen = [columns.find(name) for name in (() if chosen is None else as_names(chosen))]
-    names = [columns.find(name) for name in named] or chosen
-    if chosen and set(chosen) != set(names):
-        raise ValueError(f"the model's columns are {listing(named)}, and not {listing(chosen)}")
-    rest = [name for name in columns.names if name not in unavailable and name not in names]
-    if not names and _are_all_observed(model, [columns[name] for name in rest]):
-        return rest, []
-    ids = [name for name in rest if is_id(name, columns[name])]
-    several = [name for name in ids if needs_ids and 1 < columns[name].nunique() < len(columns.frame)]
-    hint = f"To make a sequence of each {listing(several[:1])}, name it with by= (--by)."
-    notes = [Note(f"The rows were read as one sequence. {hint}", True)] if several else []
-    if names:
-        return names, notes
-    places = {name: place for place, name in enumerate(columns.names)}
-    times = [name for name in rest if name not in ids and is_time_or_index(name, columns[name], places[name])]
-    reasons = {NOT_OBSERVED: times, "an id is not an observation": ids}
-    left = [Note(f"Left out {listing(own)}: {what}.", True) for what, own in reasons.items() if own]
-    if not (names := [name for name in rest if name not in {*times, *ids}]):
-        remedy = "To model one, name it with columns= (--columns)"
-        raise ValueError(" ".join(["the data have no column of observations.", *(note.text for note in left), remedy]))
-    return names, left + notes
+def _by_name(source: Source, columns: Columns, is_open: bool) -> Source:
+    """A column's own cells stand for its name, so that it is no observation as well, if those are still `open`."""
 
+    def named(option: str) -> Any:
+        value = getattr(source, option)
+        if isinstance(value, int) and not isinstance(value, bool):
+            return columns.find(value)
+        if hasattr(value, "iloc") and (is_open or option == "time") and value.index.equals(columns.frame.index):
+            own = Columns(as_frame(value))
+            is_named = hasattr(value, "columns") or value.name is not None
+            if is_named and all(name in columns and same_cells(columns[name], own[name]) for name in own.names):
+                return own.names if hasattr(value, "columns") else own.names[0]
+        return value
 
-def _are_all_observed(model: Model, columns: list[pd.Series]) -> bool:
-    """If a model made from arrays needs just so many; or if there is only one, and it does not run like a clock."""
-    if any(cells.dtype.kind not in "biuf" for cells in columns):
-        return False
-    if size := model.size("columns"):
-        return len(columns) == size
-    return len(columns) == 1 and not (time_kind(str(columns[0].name)) and columns[0].is_monotonic_increasing)
-
-
-def _levels(cells: pd.Series) -> Levels:
-    """Whole numbers are their own codes, where they can be."""
-    if (levels := levels_of(cells)) is None:
-        values = np.unique(as_numbers(cells.dropna(), f"column `{cells.name}`"))
-        if len(values) and not (values % 1).any() and (values[0] < 0 or values[-1] >= MAX_CATEGORIES):
-            levels = tuple(values.astype(int).tolist())
-    if levels and len(levels) > MAX_CATEGORIES:
-        raise ValueError(f"column `{cells.name}` has {len(levels):,} levels, above the limit of {MAX_CATEGORIES:,}")
-    return levels
+    source = source._replace(**{option: named(option) for option in ("by", "inputs", "labels", "time")})
+    if not (source.time is None or isinstance(source.time, str | bool)):
+        raise ValueError("`time` must be False, or the name of a column or an index level: add the times to the frame")
+    return source
 
 
 def _numbers(cells: pd.Series, levels: Levels) -> np.ndarray:

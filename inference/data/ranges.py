@@ -25,7 +25,7 @@ def measure(data: Data) -> tuple[Ranges, bool]:
         else:
             spread = (column - centre).std()
             resolution, grain = np.minimum(_closeness(sample, low, high), spread / 10)
-        ranges.append((centre, spread, resolution, grain))
+        ranges.append((centre, spread, resolution, grain, low, high))
         compact &= bool(max(high - centre, centre - low) <= COMPACT * resolution)
     return Ranges(*np.array(ranges).T), compact
 

@@ -56,7 +56,10 @@ def read(model: Model, source: Source, purpose: Purpose = QUERY) -> Data:
 
         return read_frames(model, source, purpose)
     for option in ("inputs", "labels", "time", "columns"):
-        if are_names(value := getattr(source, option)) and len(value):
+        value = getattr(source, option)
+        if (are_names(value) and len(value)) or (
+            option in ("time", "columns") and value is not None and value is not False
+        ):
             raise ValueError(f"`{option}` names columns, which needs the data as a data frame")
     if not is_frame(inputs):
         return dataclasses.replace(read_data(data, inputs, source.labels), schema=model.schema)

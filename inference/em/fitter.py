@@ -156,7 +156,7 @@ class Fitter:
         """A variant that reads no inputs does not ask for them later."""
         if data.schema is None or self.inputs_read:
             return data.schema
-        return dataclasses.replace(data.schema, inputs=(), input_levels=(), inputs_apart=False)
+        return dataclasses.replace(data.schema, inputs=(), input_levels=(), inputs_apart=False, ignores_inputs=True)
 
 
 def _without_spare_states(model: Model, slots: dict[str, Slot]) -> Model:

@@ -12,6 +12,7 @@ from vidstate.inference.data.sequences import Data
 from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
 from vidstate.inference.em.plan import MAX_ITERATIONS, TOLERANCE, Options
 from vidstate.inference.em.result import Fit, FitWarning, warn_if_troubled
+from vidstate.inference.em.ties import checked_for_ties
 from vidstate.inference.runtime.jax_calls import Seed
 from vidstate.inference.wording import counted
 from vidstate.models.structures.base import Model
@@ -46,7 +47,7 @@ def fit(
     fitter.plan(order)
     refuse_unread_inputs([fitter])
     warn_of(fitter.datasets)
-    (result,) = fitter.fit(order)
+    result = checked_for_ties(fitter.fit(order)[0], fitter.datasets[0], fitter.kinds)
     warn_if_troubled(result, "The fit", tolerance)
     return result
 
@@ -84,7 +85,8 @@ def fit_many(
         fitter = Fitter(model, [usable[index] for index in group], options, sized_by=usable)
         fitter.plan(order)
         refuse_unread_inputs([fitter])
-        fits.update(zip((names[index] for index in group), fitter.fit(order), strict=True))
+        for index, own in zip(group, fitter.fit(order), strict=True):
+            fits[names[index]] = checked_for_ties(own, usable[index], fitter.kinds)
     for name in every:
         if name in lacks:
             warnings.warn(f"Data set {name} has no fit: {lacks[name]}.", FitWarning, stacklevel=2)
@@ -94,12 +96,13 @@ def fit_many(
 
 
 def _each(model: Model, source: Source) -> dict[Any, Data]:
-    """Frames are matched to the first one's columns, and share their levels."""
+    """Frames with the same columns are matched to the first one's, and share their levels."""
     count = len(source.data)
     extras = [[extra] * count if extra is None or are_names(extra) else extra for extra in source[1:4]]
     if any(len(extra) != count for extra in extras):
         raise ValueError(f"`inputs`, `labels` and `by` need one entry for each of the {count} data sets")
-    if count and all(map(is_frame, source.data)) and (schema := read(model, source._replace(time=False), FIT).schema):
+    names = {frozenset(map(str, getattr(data, "columns", ()))) for data in source.data}
+    if len(names) == 1 and all(names) and (schema := read(model, source._replace(time=False), FIT).schema):
         model = model.with_values({"schema": dataclasses.replace(schema, time=source.time)})
     found = []
     for index, (data, inputs, labels, by) in enumerate(zip(source.data, *extras, strict=True)):

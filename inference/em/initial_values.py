@@ -19,8 +19,8 @@ from vidstate.models.emissions.rows import Ranges, Rows
 from vidstate.models.parameters import Slot, Values, prefixed, within
 
 SAMPLE = 128  # rows on which candidates are compared
-MAX_COMBINATIONS = 1296
-CANDIDATES = 6
+MAX_COMBINATIONS = 4096
+CANDIDATES = 8
 
 
 def initial_values(
@@ -73,8 +73,9 @@ def _likeliest(emission: SimpleEmission, rows: Rows, weights: Array) -> Ascent:
 def _candidates(emission: SimpleEmission, name: str, ranges: Ranges) -> Array:
     neutral, constraint, axes = emission.values()[name], emission.all_specs()[name].constraint, emission.axes(name)
     centre, spread = ranges.centre, ranges.spread
-    options = [neutral]
-    for size in (centre, spread, 1 / spread, spread**2, jnp.log(abs(centre))):
+    options, above = [neutral], ranges.high + spread  # the last two suit the ends of a support
+    below = jnp.where(ranges.low > 0, jnp.maximum(ranges.low / 2, ranges.low - spread), ranges.low - spread)
+    for size in (centre, spread, 1 / spread, spread**2, jnp.log(abs(centre)), below, above):
         if axes == ("columns", "columns"):
             option = jnp.diag(size)[None]
         else:

@@ -15,7 +15,7 @@ Status = Literal["converged", "max_iterations", "degenerate", "blocked"]
 
 TROUBLES = {  # each continues "The fit"
     "max_iterations": "stopped before it converged: allow more iterations.",
-    "degenerate": "has a state with too few rows for its parameters: look for outliers or repeats.",
+    "degenerate": "has a state with too few rows or values for its parameters: look for outliers or repeats.",
     "blocked": (
         "is not at a stationary point: a parameter is held at the edge of the support, which EM cannot move past a "
         "row, or its slope is not finite. Fix that parameter if you know it."

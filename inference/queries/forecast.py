@@ -1,7 +1,7 @@
 """What comes after the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -36,9 +36,12 @@ class Forecast:
     mean: np.ndarray  # (steps, columns): exact, unless the emission reads earlier rows; circular for angles
     draws: np.ndarray  # (draws, steps, columns) simulated futures
     id: Any = None  # the sequence's, where `by` names them
+    angles: Any = False  # (columns,) whether each is one
 
     def quantile(self, share: Any) -> np.ndarray:
-        return np.quantile(self.draws, share, axis=-3)
+        """Those of an angle are counted from the direction opposite its mean."""
+        mean = self.mean[..., None, :, :]
+        return np.quantile(np.where(self.angles, mean + wrapped(self.draws - mean), self.draws), share, axis=-3)
 
 
 def forecast(
@@ -58,6 +61,8 @@ def forecast(
     require_whole("steps", steps, 1)
     require_whole("draws", draws, 1)
     past = asked(model, Source(data, inputs, labels, by, time))
+    if past.schema and past.schema.ignores_inputs and not past.inputs.size:
+        future_inputs = None
     if bool(past.inputs.size) != (future_inputs is not None):
         raise ValueError("a forecast needs both `inputs` and `future_inputs`, or neither")
     ids = past.origin and past.origin.ids
@@ -77,24 +82,44 @@ def forecast(
         keys = jax.random.split(as_key(seed), (count, draws))
         times, ahead = lengths + np.arange(float(steps)), ahead.reshape(count, steps, ahead.shape[1])
         parts = to_numpy(_futures(model, (keys, beliefs, previous, times, ahead)))
+        angles = np.array(column_kinds(model.emission, past.x.shape[1], ahead.shape[2])) == "angle"
     if past.form == "batch":
-        return Forecast(*parts)
-    forecasts = [Forecast(*own) for own in zip(*parts, ids or [None] * count, strict=True)]
+        return replace(Forecast(*parts), angles=angles)
+    forecasts = [replace(Forecast(*own), angles=angles) for own in zip(*parts, ids or [None] * count, strict=True)]
     return forecasts if past.form == "list" or ids else forecasts[0]
 
 
 def _for_each_id(future: Any, by: Any, past: Data) -> Any:
-    """One frame of future inputs is split by its own ids. If it has none, it serves every sequence."""
+    """A frame of future inputs is put in order of time, and split by its ids. With none, it serves each sequence."""
     ids = past.origin and past.origin.ids
-    if not ids or future is None or isinstance(future, list) or np.ndim(future) == 3:
+    if isinstance(future, list) and all(map(is_frame, future)):
+        return [_in_order(own, past) for own in future]
+    if future is None or isinstance(future, list) or np.ndim(future) == 3:
         return future
-    if not (is_frame(future) and are_names(by) and set(as_names(by)) <= set(getattr(future, "columns", ()))):
-        return [future] * len(ids)
-    keys = list(as_names(by))
-    own = dict(iter(future.groupby(keys if len(keys) > 1 else keys[0], observed=True)))
+    if not is_frame(future):
+        return [future] * len(ids) if ids else future
+    from vidstate.tables.columns import Columns, as_frame
+
+    columns = Columns(as_frame(future), "the future inputs")
+    if not (ids and are_names(by) and all(name in columns for name in as_names(by))):
+        return [_in_order(future, past)] * len(ids) if ids else _in_order(future, past)
+    keys = [columns[name].to_numpy() for name in as_names(by)]
+    own = dict(iter(future.groupby(keys if len(keys) > 1 else keys[0])))
     if absent := [name for name in ids if name not in own]:
         raise ValueError(f"`future_inputs` has no rows for the id {absent[0]!r}")
-    return [own[name] for name in ids]
+    return [_in_order(own[name], past) for name in ids]
+
+
+def _in_order(future: Any, past: Data) -> Any:
+    from vidstate.tables.clock import clocks
+    from vidstate.tables.columns import Columns, as_frame
+    from vidstate.tables.timeline import lay_out
+
+    if not (past.origin and past.origin.clock and past.schema):
+        return future
+    columns, name = Columns(as_frame(future)), past.schema.time
+    found = clocks(columns, (), name if isinstance(name, str) and name in columns else None)
+    return future.iloc[np.argsort(lay_out(np.zeros(len(future), int), found, past.schema.step).places)]
 
 
 def _last_beliefs(question: Question, last_rows: Array) -> tuple[Array, Array]:

@@ -24,10 +24,12 @@ class Coordinates(eqx.Module):
     has_edges: np.ndarray  # whether each coordinate is a logarithm or a logit
     at_edge: np.ndarray
     is_effect: np.ndarray  # of an input
+    is_emission: np.ndarray
+    is_high: np.ndarray  # whether the value is nearer its upper bound
 
     @staticmethod
     def of(model: Model, slots: dict[str, Slot]) -> "Coordinates":
-        places, shapes, flags = {}, [], [np.zeros((3, 0), bool)]
+        places, shapes, flags = {}, [], [np.zeros((5, 0), bool)]
         for name, slot in slots.items():
             if model.is_fixed(name):
                 continue
@@ -36,15 +38,23 @@ class Coordinates(eqx.Module):
             shape = value.shape if is_simplex(constraint) else from_unconstrained(constraint).inverse_shape(value.shape)
             allowed = np.broadcast_to(True if slot.allowed is None else slot.allowed, slot.shape)[own]
             free, at_edge = np.ones(shape, bool), np.zeros(shape, bool)
+            is_high = at_edge
             if is_simplex(constraint):
                 free, at_edge = allowed & (np.arange(shape[-1]) != value.argmax(-1)[..., None]), value < AT_EDGE
             elif shape == value.shape:
                 low, high = bounds(constraint)
                 margin = AT_EDGE * np.where(np.isfinite(high - low), high - low, 0)
                 free, at_edge = allowed, (value - low <= margin) | (high - value <= margin)
+                is_high = high - value < value - low
             places[name] = np.flatnonzero(free)
             shapes.append((name, tuple(shape)))
-            kinds = (has_edges(constraint), at_edge, "inputs" in model.axes(name))
+            kinds = (
+                has_edges(constraint),
+                at_edge,
+                "inputs" in model.axes(name),
+                name.startswith("emission."),
+                is_high,
+            )
             flags.append(np.stack([np.broadcast_to(flag, shape).ravel()[places[name]] for flag in kinds]))
         return Coordinates(model, places, tuple(shapes), *np.hstack(flags))
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from vidstate.inference.uncertainty.coordinates import Coordinates
+from vidstate.inference.uncertainty.ridges import on_hidden_ridge
 from vidstate.inference.uncertainty.surface import Surface
 
 # Towards a bound, the height is a - b·exp(z) in the logarithm z, so Newton's step is 1 however near it gets.
@@ -73,6 +74,9 @@ def covariance(surface: Surface, coordinates: Coordinates, last_gain: float, is_
         position = position + steps[int(np.argmax(np.array(heights) >= max(heights) - 1e-12 * abs(height)))]
     # Just off a curved ridge, the curvature along it is about as large as the slope across it.
     is_ridge = curvatures < np.clip(steepness, ROUNDING, WELL_POSED / 10)
+    if (at_edge & coordinates.is_emission).any() and not coordinates.model.priors:
+        is_hidden = on_hidden_ridge(surface, position, at_edge * np.where(coordinates.is_high, -1, 1))
+        is_flat, at_edge = is_flat | is_hidden, at_edge & ~is_hidden
     unidentified = np.hstack([directions[:, is_ridge], np.eye(len(free))[:, is_flat]])
     root = directions[:, ~is_ridge] / np.sqrt(curvatures[~is_ridge])
     return Covariance(position, height - first_height, root, unidentified, units, at_edge)

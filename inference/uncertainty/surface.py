@@ -30,6 +30,12 @@ class Surface:
         height, slope, _ = to_numpy(_derivatives(self._coordinates, self._batch, position, 0 * position))
         return float(height) if np.isfinite(height) else -np.inf, slope
 
+    def slope_of_half(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """With a random half of the rows missing."""
+        rows = self._batch.rows
+        hidden = rows.replace(x=np.where(rng.random((len(rows.x), 1)) < 0.5, np.nan, rows.x))
+        return np.asarray(_derivatives(self._coordinates, self._batch.with_rows(hidden), position, 0 * position)[1])
+
     def information(self, position: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Minus the Hessian, and zero outside the chosen rows and columns."""
         matrix = np.zeros_like(self._axes)

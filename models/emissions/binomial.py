@@ -46,4 +46,5 @@ class Binomial(ConditionalEmission):
         return self.trials is None or isinstance(self.trials, str)
 
     def _trials(self, given: Given) -> Array:
-        return given.inputs if self._reads_trials else jnp.array(self.trials)
+        """No count lies within a fractional number of them."""
+        return jnp.where(given.inputs % 1, -1, given.inputs) if self._reads_trials else jnp.array(self.trials)

@@ -33,6 +33,8 @@ class Ranges(NamedTuple):
     spread: Array
     resolution: Array  # how closely a few values come together by chance
     grain: Array  # the error of rounding, where values were rounded
+    low: Array
+    high: Array
 
     def least_scale(self, mass: Array, exact: float, sharpest: float) -> Array:
         """A floor on the standard deviations of a state with `mass` rows, which could fit `exact` rows perfectly.

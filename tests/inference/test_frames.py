@@ -69,6 +69,42 @@ def test_without_by_an_id_is_no_observation_and_repeated_times_are_refused(ids):
     assert fit.model.schema.columns == ("a", "b") and "a sequence of each `Subject`" in str(said[-1].message)
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_panel_s_counters_are_judged_within_each_id(shuffled):
+    panel = FRAME.assign(who=np.arange(600) // 3, year=2019 + np.arange(600) % 3, wave=np.arange(600) % 3)
+    panel = panel.sample(frac=1, random_state=0) if shuffled else panel
+    with pytest.warns(vs.DataWarning) as said:
+        fit = vs.fit(vs.mohmm(), panel, 3, by=panel.who, restarts=1)
+    assert fit.model.schema.columns == ("a", "b") and "Left out `year`, `wave`" in str(said[0].message)
+    assert vs.log_likelihood(fit.model, X.reshape(200, 3, 2)) == pytest.approx(fit.log_likelihood)
+    with pytest.warns(vs.DataWarning, match="a sequence of each `who`"):
+        vs.decode(fit.model, panel[["a", "b", "who"]])
+
+
+def test_a_named_clock_always_sorts_and_other_dates_do_not(named):
+    uneven = np.random.default_rng(0).exponential(size=600).cumsum()
+    frame = FRAME.assign(t=uneven, birthday=HOURS[0] + pd.to_timedelta(uneven, "D")).sample(frac=1, random_state=0)
+    with pytest.warns(vs.DataWarning, match="no regular step"):
+        assert vs.log_likelihood(named, frame, time=frame.t) == vs.log_likelihood(named, X)
+    with pytest.warns(vs.DataWarning, match="`birthday` does not put the rows in order"):
+        assert vs.log_likelihood(named, frame) == vs.log_likelihood(named, X[frame.index])
+    with pytest.raises(ValueError, match="add the times to the frame"):
+        vs.decode(named, frame, time=uneven)
+
+
+def test_a_mixture_keeps_a_measurement_that_its_rows_were_sorted_by():
+    frame = FRAME.set_axis(["step", "reaction_time"], axis=1)
+    for name in frame:
+        assert vs.fit(vs.Mixture(vs.Gaussian()), frame.sort_values(name), 1).model.schema.columns == tuple(frame)
+
+
+def test_future_inputs_are_ordered_and_split_as_the_past_is():
+    model = vs.HMM(vs.Regression([0.0], [[[1.0]]], [1.0], inputs="b"))
+    future = pd.DataFrame({"who": ["cy", "bob", "ann"] * 2, "time": np.repeat([201, 200], 3), "b": np.arange(6.0)})
+    ahead = vs.forecast(model, LONG, 2, draws=1, by="who", future_inputs=future.set_index("who"))
+    assert [each.mean.ravel().tolist() for each in ahead] == [[5, 2], [4, 1], [3, 0]]
+
+
 def test_gaps_in_a_regular_clock_are_missing_rows_and_the_step_is_remembered():
     kept = HOURS.hour < 8
     model = vs.fit(vs.mohmm(), FRAME.set_axis(HOURS)[kept], 3).model
@@ -168,6 +204,7 @@ def test_a_sweep_hands_its_inputs_to_the_variants_that_read_them():
     assert (plain.model.schema.inputs, regression.model.schema.inputs) == ((), ("b",))
     assert regression.model.emission.slope.item() == pytest.approx(np.polyfit(X[:, 1], X[:, 0], 1)[0])
     assert regression.held_out == pytest.approx(regression.log_likelihood)
+    assert vs.log_likelihood(plain.model, FRAME.assign(b="text"), inputs="b") == pytest.approx(plain.log_likelihood)
 
 
 def test_an_estimator_serves_a_pipeline_and_a_search():

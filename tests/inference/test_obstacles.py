@@ -95,7 +95,9 @@ def test_a_forecast_of_angles_has_a_circular_mean():
     model = vs.Mixture(vs.VonMises([3.0, -2.9], [8.0, 2.0]), [0.3, 0.7])
     lengths = [stats.vonmises(own).expect(np.cos) for own in (8, 2)]
     expected = np.angle(model.weights * lengths @ np.exp([3j, -2.9j]))
-    assert vs.forecast(model, [0.0], 1, draws=1).mean.item() == pytest.approx(expected, abs=1e-6)
+    ahead = vs.forecast(model, [0.0], 1)
+    assert ahead.mean.item() == pytest.approx(expected, abs=1e-6)
+    assert ahead.quantile(0.5).item() == pytest.approx(expected, abs=0.1)
 
 
 class Proportion(vs.Emission):
@@ -124,7 +126,7 @@ class Pareto(vs.Emission):
 
 
 def test_a_parameter_at_the_edge_of_the_support_holds_up_no_other_and_is_reported(rng):
-    sizes = 3 * (1 + rng.pareto(2.2, 120))
+    sizes = 0.03 * (1 + rng.pareto(2.2, 120))
     with pytest.warns(vs.FitWarning, match="edge of the support"):
         fit = vs.fit(vs.Mixture(Pareto()), sizes, 1)
     assert fit.status == "blocked"
@@ -151,6 +153,13 @@ def test_an_outlier_does_not_take_a_state_that_the_other_rows_need(rng):
     data[10] = 1e4
     fit = vs.fit(vs.mohmm(), data, 2)
     assert accuracy(vs.decode(fit.model, data), states.astype(int)) > 0.98 and "outliers" in str(fit)
+
+
+def test_a_state_on_a_detection_limit_is_degenerate(rng):
+    amounts = np.maximum(rng.gamma(2, 2, 120), 1.5)
+    with pytest.warns(vs.FitWarning, match="too few rows or values"):
+        fit = vs.fit(vs.Mixture(vs.Gaussian([1.5, 5], [0.01, 2])), amounts)
+    assert "State 0 holds only the value 1.5" in fit.notes[0]
 
 
 def test_a_fit_that_is_degenerate_or_unfinished_warns():

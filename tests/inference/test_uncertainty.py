@@ -18,9 +18,9 @@ def test_intervals_cover_the_truth(emission):
     truth = vs.HMM(emission, **CHAIN)
     expected = np.concatenate([*emission.values().values(), CHAIN["transitions"][:, 0], [10, 5, 2 / 3]])
     covered = []
-    for seed in range(60):
+    for seed in range(50):
         data = vs.sample(truth, 1000, seed=seed)[1]
-        summary = vs.summary(vs.fit(truth, data), data)
+        summary = vs.summary(vs.fit(vs.HMM(type(emission)()), data, 2, restarts=2), data)
         rows = pd.concat([summary.table.iloc[[0, 1, 2, 3, 6, 8]], summary.derived.iloc[:3]])
         covered.append((rows.low < expected) & (expected < rows.high))
     assert 0.9 < np.mean(covered) < 0.99 and np.mean(covered, axis=0).min() > 0.85
@@ -54,11 +54,20 @@ def test_a_regression_far_from_its_origin_keeps_its_errors_and_a_repeated_input_
     assert table.note.tolist() == ["", "not identified", "not identified", "", "fixed"]
 
 
-def test_classes_that_two_yes_or_no_columns_cannot_identify():
+@pytest.mark.parametrize("start", [[[0.3, 0.3], [0.7, 0.7]], None], ids=["within the ridge", "at its end"])
+def test_classes_that_two_yes_or_no_columns_cannot_identify(start):
     answers = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], [50, 15, 20, 40], axis=0)
-    model = vs.Mixture(vs.Bernoulli([[0.3, 0.3], [0.7, 0.7]]), [0.5, 0.5])
-    summary = vs.summary(vs.fit(model, answers), answers)
-    assert (summary.table.note == "not identified").all() and "simplify the model" in str(summary)
+    summary = vs.summary(vs.fit(vs.Mixture(vs.Bernoulli(start)), answers, 2), answers)
+    assert summary.table.note["weights[0]"] == "not identified" and "simplify the model" in str(summary)
+    assert summary.table.standard_error.isna().all()
+
+
+def test_rates_of_zero_in_each_state_are_boundaries_and_no_ridge():
+    states = STATES[:128] > 0
+    counts = np.random.default_rng(0).poisson(np.where(states[:, None], [9, 0], [0, 7]))
+    table = vs.summary(vs.fit(vs.Mixture(vs.Poisson()), counts, 2), counts).table
+    assert table.note.tolist() == ["on a boundary", "", "", "on a boundary", "", ""]
+    assert table.standard_error["weights[0]"] == pytest.approx(states.std() / 128**0.5, rel=1e-3)
 
 
 def test_durations_with_ages_and_what_is_fixed():

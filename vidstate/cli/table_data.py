@@ -15,7 +15,7 @@ from vidstate.models.emissions.composite import category_columns
 from vidstate.models.inputs import chosen_inputs
 from vidstate.models.schema import Schema
 from vidstate.models.structures.base import Model
-from vidstate.tables.names import time_kind
+from vidstate.tables.names import name_key, time_kind
 from vidstate.tables.observations import Observations, read_observations
 from vidstate.tables.reader import Table
 
@@ -61,9 +61,13 @@ def write_states(
     """A row for each of the table's, after its ids and times as they were written."""
     states = predict(model, frame, by=by or None, time=time)
     time = (model.schema or Schema()).time if time is None else time
-    keys = [*by, *([time] if isinstance(time, str) else filter(time_kind, table.columns))]
+    keys = [*by, *([time] if isinstance(time, str) else filter(_may_be_clock, table.columns))]
     beside = {f"{name} (table)" if name in states else name: _as_written(table, name) for name in keys}
     write_csv(path, pd.concat([pd.DataFrame(beside), states], axis=1))
+
+
+def _may_be_clock(name: str) -> bool:
+    return bool(time_kind(name)) or name_key(name) == "year"
 
 
 def _as_written(table: Table, name: str) -> pd.Series:

@@ -9,21 +9,24 @@ from vidstate.models.wording import printable
 
 SHORTFALL = 0.005  # nats, which can be a tenth of a standard error
 EXPLANATIONS = {
-    BOUNDARY: "A parameter on a boundary has no standard error, and the others' take it as known.",
-    UNIDENTIFIED: "A parameter that is not identified can change without changing the likelihood: simplify the model.",
+    BOUNDARY: "A parameter on a boundary has no standard error, and is taken as known in working out the rest.",
+    UNIDENTIFIED: (
+        "A parameter that is not identified can move, perhaps with others, at no cost in likelihood, as when one level "
+        "of an input never sees a move. Do not report its value; simplify the model."
+    ),
 }
 
 
 def shown(analysis: Analysis, table: pd.DataFrame) -> pd.DataFrame:
     """Each row is rounded to three digits of its standard error."""
     ends = (f"{(1 + sign * analysis.delta.level) / 2 * 100:.4g}%" for sign in (-1, 1))
-    rows = [[*_rounded(*numbers), note] for *numbers, note in table.itertuples(index=False)]
+    rows = [[*_rounded(*row), row[-1]] for row in table.itertuples(index=False)]
     return pd.DataFrame(rows, [printable(name) for name in table.index], ["estimate", "standard error", *ends, ""])
 
 
-def _rounded(estimate: float, error: float, low: float, high: float) -> list[str]:
+def _rounded(estimate: float, error: float, low: float, high: float, note: str) -> list[str]:
     if not error > 0:
-        return [f"{estimate:.4g}", "", "", ""]
+        return ["0" if note == BOUNDARY and abs(estimate) < 1e-8 else f"{estimate:.4g}", "", "", ""]
     places = 2 - int(np.floor(np.log10(error)))
     is_plain = -4 < places < 7 and max(abs(low), abs(high)) < 1e12
     digits = max(3, places + int(np.floor(np.log10(max(abs(estimate), error)))) + 1)
