@@ -45,7 +45,7 @@ def refuse_flattered_best(fits: Sequence[Fit], fitters: Sequence[Fitter]) -> Non
         kinds = _by_column(other)
         unlike = np.array([kind not in MASSES and kinds[column] in MASSES for column, kind in own.items()])
         if unlike.any() and (unlike := unlike & ~np.nan_to_num(data.x % 1).any(0)).any():
-            is_atom = (data.x == 0) & (np.array(fitter.kinds) == "inflated")
+            is_atom = (data.x == 0) & (np.array(fitter.kinds()) == "inflated")
             spread = np.random.default_rng(0).uniform(-0.5, 0.5, data.x.shape) * (unlike & ~is_atom)
             if 2 * (best.log_likelihood - _mean_score(best, data, spread)) > rival.bic - best.bic:
                 raise ValueError(
@@ -66,11 +66,11 @@ def _mean_score(fit: Fit, data: Data, spread: np.ndarray) -> float:
 
 def _by_column(fitter: Fitter) -> dict[str, str]:
     data = fitter.datasets[0]
-    return dict(zip(data.names or map(str, range(data.x.shape[1])), fitter.kinds, strict=True))
+    return dict(zip(data.names or map(str, range(data.x.shape[1])), fitter.kinds(), strict=True))
 
 
 def _shows(kind: str, data: Data, column: int, fitter: Fitter) -> bool:
     """Whether the difference matters in these data."""
     if kind == "share":
-        return bool(np.ptp(np.nansum(data.x[data.seen][:, np.array(fitter.kinds) == kind], axis=1)))
+        return bool(np.ptp(np.nansum(data.x[data.seen][:, np.array(fitter.kinds()) == kind], axis=1)))
     return kind != "inflated" or bool((data.x[:, column] == 0).any())

@@ -58,7 +58,7 @@ def satisfies(constraint: Constraint, value: Any) -> Any:
         variances = xp.diagonal(value, axis1=-2, axis2=-1)
         scale = xp.sqrt(xp.where(variances > 0, variances, 1))
         value = xp.nan_to_num(value / scale[..., None] / scale[..., None, :], nan=-1, posinf=-1)
-    return xp.isfinite(value).all() & xp.all(constraint(value))
+    return xp.isfinite(value).all() & (constraint is constraints.real or xp.all(constraint(value)))
 
 
 def wrapped(angle: Any) -> Any:

@@ -120,19 +120,16 @@ class Slot:
         return np.broadcast_to(value, self.shape)
 
 
-class Record(eqx.Module):
-    """A module whose methods are plain ones. Equinox makes a pytree of each, which costs more than a short query."""
-
-    __getattribute__ = object.__getattribute__
-
-
 @cache
 def _specs(kind: type) -> dict[str, Spec]:
     return {field.name: field.metadata["param"] for field in dataclasses.fields(kind) if "param" in field.metadata}
 
 
-class Declaration(Record):
+class Declaration(eqx.Module):
     """Anything with `param` fields: an emission or a model. It may hold other declarations."""
+
+    # Equinox would make a pytree of each method that is looked up, which costs more than a short query.
+    __getattribute__ = object.__getattribute__
 
     def specs(self) -> dict[str, Spec]:
         """The class's own parameters, without those of its parts."""

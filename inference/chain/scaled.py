@@ -17,6 +17,7 @@ from vidstate.models.structures.base import LEAST_DENSE, Chain
 
 FLOOR = 1e-290
 MOST_LEAK = 1e-14
+MOST_COUNTED_STATES = 5  # up to here, moves are counted within the loop
 MOST_SUMMED_STATES = 16  # up to here a fused multiply-and-add beats a matrix product
 
 
@@ -53,24 +54,17 @@ def scaled_smoother(
     """The posterior, the expected counts, the message to earlier rows, and whether too much leaked."""
     linear, rows = _linear(chain, filtered.likelihoods, at)
     loop = schedule.as_one_kernel(_smoother, *after.shape)
-    (sent, leak, stays, leaves), (posterior, leaving, arriving) = loop(
+    (sent, leak, counts), (posterior, leaving, arriving) = loop(
         linear, after, rows, filtered.joint, at.live / filtered.totals
     )
     leaving = filtered.joint[..., 0] if leaving is None else leaving
-    if rows.moves is None:
-        moves = jnp.exp(chain.moves) * (leaving.T @ arriving)  # type: ignore[arg-type]
-    else:
+    if rows.moves is not None:
         moves = rows.moves * jnp.roll(leaving, 1, axis=0)[:, :, None] * jnp.roll(arriving, 1, axis=0)[:, None]
-    initial = at.starts.astype(float) @ posterior
-    if chain.stay is None:
-        return posterior, Chain(initial, moves), sent, leak * FLOOR > MOST_LEAK
-    final = None if chain.final is None else jnp.zeros_like(chain.final)
-    return (
-        posterior,
-        Chain(initial, moves, stays * linear.stay, leaves * linear.leave, final),
-        sent,
-        leak * FLOOR > MOST_LEAK,
-    )
+    else:
+        moves = linear.moves * (leaving.T @ arriving if counts.moves is None else counts.moves)
+    stay, leave = jax.tree.map(jnp.multiply, (counts.stay, counts.leave), (linear.stay, linear.leave))
+    expected = Chain(counts.initial, moves, stay, leave, jax.tree.map(jnp.zeros_like, chain.final))
+    return posterior, expected, sent, leak * FLOOR > MOST_LEAK
 
 
 def _linear(chain: Chain, likelihoods: Array, at: Positions) -> tuple[Any, _Row]:
@@ -100,7 +94,7 @@ def _filter(chain: Any, first: Array, before: Array, rows: _Row) -> tuple[Array,
         joint = jnp.where(row.time == 0, first, predicted * (1 / total)) * _weights(chain, row) + FLOOR
         return joint, (joint, total)
 
-    last, (joint, totals) = jax.lax.scan(step, before, rows)
+    last, (joint, totals) = jax.lax.scan(step, before, rows, unroll=_unrolled(before, len(rows.time)))
     return joint, jnp.append(totals[1:], last.sum())
 
 
@@ -108,23 +102,35 @@ def _smoother(chain: Any, after: Array, rows: _Row, joint: Array, scales: Array)
     """For each row its posterior, and the weights of leaving each state there and of entering each at the next."""
     reverse = None if chain.moves is None else chain.moves.T
     rows = rows._replace(moves=None if rows.moves is None else jnp.roll(rows.moves, -1, axis=0).mT)
+    counts_moves = chain.moves is not None and len(after) <= MOST_COUNTED_STATES
 
     def step(carry: Any, entry: Any) -> tuple[Any, Any]:
-        (later, leak, stays, leaves), (row, joint, scale) = carry, entry
-        arrival, leaving = jnp.where(row.end, 0, later * scale), None
-        message = _times(arrival[:, 0], reverse if row.moves is None else row.moves)[:, None]
+        (later, leak, counts), (row, joint, scale) = carry, entry
+        going, leaving = jnp.where(row.end, 0, scale), joint[:, 0]  # the weight of there being a next row
+        message = _times(later[:, 0], reverse if row.moves is None else row.moves)[:, None]
         if chain.stay is not None:
-            older = jnp.column_stack([arrival[:, 1:], arrival[:, -1]])
-            stays, leaves, leaving = stays + joint * older, leaves + joint * message, (joint * chain.leave).sum(1)
+            older, leaving = jnp.column_stack([later[:, 1:], later[:, -1]]), (joint * chain.leave).sum(1)
+            counts = counts._replace(
+                stay=counts.stay + joint * going * older, leave=counts.leave + joint * (going * message)
+            )
             message = chain.stay * older + chain.leave * message
-        message = jnp.where(row.end, scale, message)
-        posterior = ((joint - FLOOR) * message).sum(1)
-        return (message * _weights(chain, row), leak + message, stays, leaves), (posterior, leaving, arrival[:, 0])
+        message = jnp.where(row.end, scale, message * scale)
+        posterior, arriving = ((joint - FLOOR) * message).sum(1), later[:, 0] * going
+        counts = counts._replace(initial=counts.initial + jnp.where(row.time == 0, posterior, 0))
+        if counts_moves:
+            counts, leaving, arriving = counts._replace(moves=counts.moves + leaving[:, None] * arriving), None, None
+        by_row = (posterior, None if chain.stay is None else leaving, arriving)
+        return (message * _weights(chain, row), leak + message, counts), by_row
 
-    zeros = jnp.zeros_like(after)
-    counts = (None, None) if chain.stay is None else (zeros, zeros)
-    (sent, leak, *counts), by_row = jax.lax.scan(step, (after, zeros, *counts), (rows, joint, scales), reverse=True)
-    return (sent, leak.sum(), *counts), by_row
+    none = jax.tree.map(jnp.zeros_like, chain._replace(moves=chain.moves if counts_moves else None, final=None))
+    first, rows = (after, jnp.zeros_like(after), none), (rows, joint, scales)  # type: ignore[assignment]
+    (sent, leak, counts), by_row = jax.lax.scan(step, first, rows, reverse=True, unroll=_unrolled(after, len(scales)))
+    return (sent, leak.sum(), counts), by_row
+
+
+def _unrolled(belief: Array, rows: int) -> int:
+    """Steps to each turn of the loop. More are quicker for a few states, and take longer to compile."""
+    return 4 if belief.size <= 4 and rows >= 2**14 else 1
 
 
 def _times(vector: Array, matrix: Array) -> Array:

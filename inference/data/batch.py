@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -15,21 +15,23 @@ from vidstate.inference.data.padding import padded, padded_length, power_of_two
 from vidstate.inference.data.sequences import Data
 from vidstate.inference.runtime.devices import on_cpu, piece_length
 from vidstate.models.emissions.rows import Gaps, Given, Rows, piece_of
-from vidstate.models.parameters import Record, is_traced, namespace
+from vidstate.models.parameters import is_traced, namespace
 from vidstate.models.structures.base import Model
 
 MOST_COUNTED_COLUMNS = 16  # up to here, patterns of gaps are counted and not sorted
 
 
-class Batch(Record):
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Batch:
     rows: Rows
     live: Array  # false on padding, each row of which is an empty sequence
     seen: Array  # true where any cell is observed
     ends: Array  # true on the last row of each real sequence
     labels: Array | None
-    schedule: Schedule = eqx.field(static=True)
+    schedule: Schedule = dataclasses.field(metadata={"static": True})
     # For long data, the rows at the end of a piece that can bear on the next one.
-    look_back: int | None = eqx.field(default=None, static=True)
+    look_back: int | None = dataclasses.field(default=None, metadata={"static": True})
 
     @property
     def positions(self) -> Positions:

@@ -1,6 +1,7 @@
 """Checking a model against its data, with messages that name the cause."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import equinox as eqx
@@ -11,7 +12,7 @@ from jax import Array
 
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.sequences import Data
-from vidstate.inference.runtime.jax_calls import own_copy
+from vidstate.inference.runtime.jax_calls import is_staging, own_copy
 from vidstate.inference.wording import counted
 from vidstate.models.constraints import is_circular, is_simplex, satisfies
 from vidstate.models.emissions.base import MAX_COLUMNS, AnyEmission
@@ -52,7 +53,7 @@ def given_values(model: Model, slots: dict[str, Slot]) -> Values:
     given = {name: _shaped(name, value, slots[name]) for name, value in model.values().items() if name in slots}
     for name, value in given.items():
         if not is_traced(value):
-            with jax.ensure_compile_time_eval():
+            with jax.ensure_compile_time_eval() if is_staging() else nullcontext():
                 _check_value(name, value, slots[name])
             if is_simplex(slots[name].constraint) and abs(value.sum(-1) - 1).max() > 1e-9:  # they were rounded
                 given[name] = value / value.sum(-1, keepdims=True)

@@ -18,7 +18,9 @@ def measure(data: Data) -> tuple[Ranges, bool]:
         column = np.sort(column[~np.isnan(column)])  # so that the order of the rows does not matter
         if not len(column):
             raise ValueError(f"{data.column(index)} is all missing")
-        sample = np.sort(column[np.random.default_rng(0).choice(len(column), min(len(column), SAMPLE), replace=False)])
+        sample = column
+        if len(column) > SAMPLE:
+            sample = np.sort(column[np.random.default_rng(0).choice(len(column), SAMPLE, replace=False)])
         centre, low, high = sample[len(sample) // 2], column[0], column[-1]
         if low == high:
             spread = resolution = grain = 1e-3 * (abs(centre) or 1)

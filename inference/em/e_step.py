@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -53,8 +54,8 @@ class Expectation(NamedTuple):
     log_likelihood: Array
     weights: Array | SufficientStatistics  # the posterior, or all that the M-step needs of it
     expected: Chain
-    mass: Array  # (states,) expected rows, empty ones aside
-    expected_evidence: Callable[[], Array]  # deferred, since only a run's last iteration needs it
+    mass: Callable[[], Array]  # (states,) expected rows, empty ones aside; deferred, since few iterations need it
+    expected_evidence: Callable[[], Array]  # as is this
     is_unsafe: Array | bool = False  # see `Smoothed`
 
 
@@ -74,7 +75,7 @@ def expect(model: Model, scorer: Scorer, batch: Batch) -> Expectation:
     if batch.rows.piece_length and moves_by_row(scorer.chain) is None:
         return _in_pieces(scorer, batch, needs_only_sums(model, batch.rows))
     (log_likelihood, posterior, expected, _, is_unsafe), evidence = scorer.smooth(batch, jnp.array(0))
-    mass = _mass(batch, posterior)
+    mass = partial(_mass, batch, posterior)
     return Expectation(log_likelihood, posterior, expected, mass, lambda: weighted_sum(evidence, posterior), is_unsafe)
 
 
@@ -115,7 +116,9 @@ def _in_pieces(scorer: Scorer, batch: Batch, summed: bool) -> Expectation:
     log_likelihood, expected, mass, expected_evidence, unsafe = jax.tree.map(lambda values: values.sum(0), totals)
     if summed:
         return _from_sums(scorer, batch, log_likelihood, weights.sum(0), expected, mass)._replace(is_unsafe=unsafe > 0)
-    return Expectation(log_likelihood, jnp.concatenate(weights), expected, mass, lambda: expected_evidence, unsafe > 0)
+    return Expectation(
+        log_likelihood, jnp.concatenate(weights), expected, lambda: mass, lambda: expected_evidence, unsafe > 0
+    )
 
 
 def _in_tiles(scorer: Scorer, batch: Batch) -> Expectation:
@@ -149,7 +152,7 @@ def _from_sums(
         log_likelihood,
         SufficientStatistics(sums),
         expected,
-        mass,
+        lambda: mass,
         lambda: (sums * scorer.emission.coefficients(batch.rows)).sum(),
     )
 

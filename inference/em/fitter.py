@@ -26,10 +26,11 @@ from vidstate.inference.em.state_order import in_stable_order
 from vidstate.inference.runtime.jax_calls import precision, to_numpy
 from vidstate.inference.wording import counted
 from vidstate.models.emissions.composite import category_columns
-from vidstate.models.parameters import MAX_CATEGORIES, Sizes, Slot, is_traced
+from vidstate.models.parameters import MAX_CATEGORIES, Sizes, Slot, is_traced, require_whole
 from vidstate.models.schema import Schema
 from vidstate.models.structures.base import Model
 
+SMALL = 4096  # cells, which a compiled call takes from NumPy faster than they can be put on the device
 PASSED_OVER = "A likelier fit was set aside, since it spent a state on a few rows: look for outliers."
 
 
@@ -41,23 +42,27 @@ class Fitter:
             raise ValueError("a fit cannot be traced; to fit many data sets at once, use fit_many")
         self.datasets, self.options = [require_observations(data) for data in datasets], options
         self.model, self.careful = bound(model, datasets[0]), False  # see `Rows.careful`
-        self._largest = np.max([data.largest for data in sized_by or datasets], axis=0)
-        self._blank: Model | None = None  # the model with neutral values, once a plan has shown their shapes
+        self._counted = category_columns(self.model.emission, model.size("columns") or datasets[0].x.shape[1])
+        self._largest = np.max([data.largest for data in sized_by or datasets], axis=0) if self._counted else ()
+        self._plans: dict[int | None, Plan] = {}
 
     def plan(self, order: int | None) -> Plan:
         """Refuses what cannot be fitted, before anything large is allocated."""
+        if order is not None:
+            require_whole("order", order, 1)
+        if order in self._plans:
+            return self._plans[order]
         first = self.datasets[0]
         sizes = sizes_for(self.model, order, first.x.shape[1], first.inputs.shape[1], self._largest)
         with precision():
             slots = self._slots(sizes, 0)
             given = given_values(self.model, slots)
             check_knowledge(self.model, slots, given)
-            self._blank = self._blank or self.model.with_values({name: slot.neutral() for name, slot in slots.items()})
         for data in self.datasets:
             if sizes.states > data.n_rows:
                 raise ValueError(f"order {sizes.states} is more than the data's {counted(data.n_rows, 'row')}")
             check_labels(data, sizes.states)
-        return Plan(sizes, slots, given)
+        return self._plans.setdefault(order, Plan(sizes, slots, given))
 
     def fit(self, order: int | None, width: int | None = None, *, thorough: bool = True) -> list[Fit]:
         """One fit for each data set. Padding the states up to `width` changes only what is compiled."""
@@ -68,16 +73,17 @@ class Fitter:
             outcomes, self.careful = search.run(self._batches.with_care(self.careful))
             return [self._result(plan, index, firsts[index], own) for index, own in enumerate(outcomes)]
 
-    @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """Of the columns. It needs a plan first, as does `inputs_read`."""
-        assert self._blank is not None
+        return self._kinds
+
+    @cached_property
+    def _kinds(self) -> tuple[Kind, ...]:
         with precision():
             return column_kinds(self._blank.emission, self.datasets[0].x.shape[1], self.datasets[0].inputs.shape[1])
 
     @cached_property
     def inputs_read(self) -> set[int]:
-        assert self._blank is not None
         (_, columns), (_, inputs) = self.datasets[0].x.shape, self.datasets[0].inputs.shape
         with precision():
             return inputs_read(self._blank, columns, inputs) if inputs else set()
@@ -92,15 +98,22 @@ class Fitter:
         ]
 
     @cached_property
+    def _blank(self) -> Model:
+        """With neutral values."""
+        slots = next(iter(self._plans.values())).slots
+        return self.model.with_values({name: slot.neutral() for name, slot in slots.items()})
+
+    @cached_property
     def _batches(self) -> Batch:
         ranges, compact = zip(*map(measure, self.datasets), strict=True)
         batches = stacked(pack_alike(self.datasets, self.model.emission.reach()))
-        return jax.device_put(batches.with_rows(batches.rows.replace(ranges=stacked(ranges), compact=all(compact))))
+        batches = batches.with_rows(batches.rows.replace(ranges=stacked(ranges), compact=all(compact)))
+        return jax.device_put(batches) if batches.rows.x.size > SMALL else batches
 
     @cached_property
     def _occurring(self) -> list[tuple[tuple[int, ...], ...]]:
         """For each data set, the categories in each column."""
-        counted = category_columns(self.model.emission, self.datasets[0].x.shape[1])
+        counted = self._counted
 
         def codes(cells: np.ndarray) -> tuple[int, ...]:
             return tuple(np.unique(cells[abs(cells) < MAX_CATEGORIES]).astype(int).tolist())

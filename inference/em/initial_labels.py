@@ -18,8 +18,8 @@ FARTHEST = 3.0  # in spreads: an outlier that is brought this near joins a clust
 class InitialLabeller:
     """`chained` says that neighbouring rows are related. Otherwise their order makes no difference to any labelling."""
 
-    def __init__(self, data: Data, kinds: Sequence[Kind], chained: bool) -> None:
-        self.data, self._points, self._chained = data, Points(data.x, kinds), chained
+    def __init__(self, data: Data, kinds: Callable[[], Sequence[Kind]], chained: bool) -> None:
+        self.data, self._kinds, self._chained = data, kinds, chained
 
     def labels(self, order: int, restart: int, rng: np.random.Generator, *, one_way: bool) -> np.ndarray:
         """One labelling. `one_way` says that states do not recur."""
@@ -53,6 +53,10 @@ class InitialLabeller:
         weights, inputs = np.random.default_rng(0).normal(size=self._points.width), self.data.inputs
         keys = View(self._points, len(self.data.x), seen).each(lambda points: np.nan_to_num(points, nan=np.e) @ weights)
         return seen[np.lexsort([*inputs[seen].T, keys[seen]]) if inputs.size else np.argsort(keys[seen])]
+
+    @cached_property
+    def _points(self) -> Points:
+        return Points(self.data.x, self._kinds())
 
     def _view(self, points: Callable[[np.ndarray], np.ndarray]) -> View:
         return View(points, len(self.data.x), self.rows)

@@ -1,6 +1,8 @@
 """Rough values for an emission's parameters that suit the data as a whole, in whatever units they come."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 
 import equinox as eqx
 import jax
@@ -11,7 +13,7 @@ from jax import Array
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.blocks import blockwise, expected_density, no_prior
 from vidstate.inference.em.lbfgs import Ascent
-from vidstate.inference.runtime.jax_calls import to_numpy
+from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, to_numpy
 from vidstate.models.constraints import satisfies
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission
 from vidstate.models.emissions.composite import simple_parts
@@ -24,26 +26,27 @@ CANDIDATES = 8
 
 
 def initial_values(
-    emission: AnyEmission, batch: Batch, usable: np.ndarray, slots: dict[str, Slot], given: Values
+    emission: AnyEmission, batch: Batch, usable: Callable[[], np.ndarray], slots: dict[str, Slot], given: Values
 ) -> Values:
     """By full name: values for all states alike, and the constants that the emission takes from the `usable` rows."""
-    sample = jax.tree.map(np.asarray, batch.rows.take(usable[np.linspace(0, len(usable) - 1, SAMPLE).astype(int)]))
     found: Values = {}
-    for path, part, columns in simple_parts(emission, tuple(range(sample.x.shape[1]))):
-        own, own_slots = sample.of_columns(columns), within(path, slots)
-        part = part.calibrate(own.units)
+    for path, part, columns in simple_parts(emission, tuple(range(batch.rows.x.shape[1]))):
+        units, own_slots = Ranges(*(values[list(columns)] for values in batch.rows.units)), within(path, slots)
+        part = part.calibrate(units)
         fields = {prefix + name: value for prefix, each in part.descendants() for name, value in vars(each).items()}
         constants = {name: value for name, value in fields.items() if name not in own_slots and eqx.is_array(value)}
-        values = {} if own_slots.keys() <= within(path, given).keys() else part.initial_values(own.units)
+        values = {} if own_slots.keys() <= within(path, given).keys() else part.initial_values(units)
         if values is None:
             one_state = {name: slot.neutral()[(0,) * len(slot.stack)][None] for name, slot in own_slots.items()}
+            rows = (rows := usable())[np.linspace(0, len(rows) - 1, SAMPLE).astype(int)]
+            own = jax.tree.map(np.asarray, batch.rows.take(rows)).of_columns(columns)
             values = to_numpy(_search(part.with_values(one_state), own)).state(0).values()
         stacked = {name: np.broadcast_to(value, own_slots[name].shape) for name, value in values.items()}
         found |= prefixed(path, constants | stacked)
     return found
 
 
-@eqx.filter_jit
+@partial(eqx.filter_jit, compiler_options=COMPILER_OPTIONS)
 def _search(emission: SimpleEmission, rows: Rows) -> SimpleEmission:
     return emission.with_values(
         blockwise(_likeliest, emission, emission.scored(rows), jnp.ones((len(rows.x), 1))).values

@@ -35,8 +35,10 @@ class Dataset:
 
 def first_model(model: Model, problem: Dataset, slots: dict[str, Slot], given: Values) -> Model:
     """The model with a value for every parameter: the given ones, and for the rest a guess common to all states."""
-    blank = dict.fromkeys(model.values()) | {name: slot.neutral() for name, slot in slots.items()}
-    guessed = initial_values(model.emission, problem.batch, problem.labeller.rows, slots, given)
+    blank = dict.fromkeys(model.values()) | {
+        name: given[name] if name in given else slot.neutral() for name, slot in slots.items()
+    }
+    guessed = initial_values(model.emission, problem.batch, lambda: problem.labeller.rows, slots, given)
     model = model.with_values(blank | guessed | given).calibrate(problem.data.given_inputs).with_values(given)
     for name, prior in model.priors:
         if name not in given and prior.pseudo_counts is None:

@@ -111,8 +111,9 @@ def _iterate(run: Run, constants: Model, start: Start, batch: Batch, limits: Ite
 
     arrays, blocked, entropy = jax.lax.cond(active, improve, conclude)
     trace = run.trace.at[run.iteration % LONGEST_CALL].set(log_likelihood)
+    masses = jax.lax.cond(active & (run.iteration + 1 < limits.pause), lambda: run.mass, mass)
     earlier = jax.tree.map(lambda new, old: jnp.where(active, new, old), run.model, run.earlier)
-    scores = (objective, gain, run.gain, entropy, mass, blocked, run.is_unsafe | (is_unsafe & ~starting), trace)
+    scores = (objective, gain, run.gain, entropy, masses, blocked, run.is_unsafe | (is_unsafe & ~starting), trace)
     return Run(arrays, earlier, run.iteration + 1, active, run.least_gain, *scores)
 
 

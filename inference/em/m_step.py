@@ -63,10 +63,13 @@ def _together(*parts: Ascent) -> Ascent:
 def _structure(model: Model, rows: Rows, expected: Chain, effort: Effort) -> Ascent:
     counts = model.counts(expected)
     solved = _solved({name: _normalised(model, name, count) for name, count in counts.items()})
+    own = model.improved(rows.given.inputs, expected, effort.tries)
+    if not any(model.is_fixed(name) or name in dict(model.priors) for name in own):
+        solved = _together(solved, _solved(own))
     rest = {
         name: value
         for name, value in model.values().items()
-        if not (name.startswith("emission.") or name in counts or model.is_fixed(name))
+        if not (name.startswith("emission.") or name in solved.values or model.is_fixed(name))
     }
     if not rest:
         return solved

@@ -20,6 +20,7 @@ from vidstate.models.structures.base import Model
 LAP = 8  # iterations between leaps; after every second one, stragglers are dropped
 PATIENCE = 64  # a restart is dropped if this many more iterations at its present gain would leave it behind
 CALL_SECONDS = 1.0  # compiled code cannot be interrupted, so calls are kept about this short; results do not vary
+FIRST_CALL_WORK = 1_000_000  # iterations × rows × states × columns, before any call has been timed
 COLLAPSE_GAIN = 7.0  # nats that a state gains in each column just by shrinking onto one row
 
 
@@ -130,7 +131,11 @@ def _run_all(
         runs = runs._replace(model=runs.model.with_values(given))
     traces: list[list[float]] = [[] for _ in runs.active]
     accelerator, dropped = Accelerator(runs.least_gain, rules.rows[datasets]), np.zeros(len(datasets), bool)
-    iteration, stride, lap = 0, 1, LAP if rules.tolerance else LONGEST_CALL
+    iteration, stride, lap = (
+        0,
+        max(1, FIRST_CALL_WORK // int(rules.rows[datasets].sum() * rules.order * rules.columns)),
+        LAP if rules.tolerance else LONGEST_CALL,
+    )
     while (ran := runs.active).any():
         end = iteration + lap
         while iteration < end and runs.active.any():

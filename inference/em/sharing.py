@@ -18,7 +18,7 @@ from vidstate.inference.data.padding import padded, round_up
 from vidstate.inference.em.loop import IterationLimits, Run, Start, advance
 from vidstate.inference.runtime.cores import usable_cores
 from vidstate.inference.runtime.devices import on_cpu, usable_devices
-from vidstate.inference.runtime.jax_calls import precision, to_numpy
+from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, precision
 from vidstate.models.structures.base import Model
 
 Stepper = Callable[[Run, IterationLimits], Run]
@@ -43,10 +43,12 @@ class Workload(NamedTuple):
         return Workload(starts, batches, (structure, *leaves))
 
 
-@partial(jax.jit, static_argnames="constants")
-def _advance(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: tuple) -> Run:
+def _advanced(runs: Run, limits: IterationLimits, starts: Start, batches: Batch, constants: tuple) -> Run:
     structure, *leaves = constants
     return advance(runs, limits, starts, batches, structure.unflatten(leaves))
+
+
+_advance = jax.jit(_advanced, static_argnames="constants", compiler_options=COMPILER_OPTIONS)
 
 
 def share_out(work: Workload, runs: Run) -> Stepper:
@@ -80,14 +82,17 @@ def _inspected(structure: Any, *shapes: Any) -> int:
 
 def _over_threads(work: Workload, shares: np.ndarray, threads: int) -> Stepper:
     """A pass along a chain keeps just one core busy, so each core takes runs of its own."""
-    own_work = [work._replace(starts=jax.device_put(_take(work.starts, share))) for share in shares]
+    is_whole = len(shares) == 1 and shares.min() >= 0
+    own_work = [work] if is_whole else [work._replace(starts=jax.device_put(_take(work.starts, own))) for own in shares]
     chosen = jax.default_device.value
 
     def advance_share(runs: Run, limits: IterationLimits, work: Workload) -> Run:
         with precision(), jax.default_device(chosen):  # a new thread inherits neither
-            return to_numpy(_advance(runs, limits, *work)) if runs.active.any() else runs
+            return jax.tree.map(np.asarray, _advance(runs, limits, *work)) if runs.active.any() else runs
 
     def advance_all(runs: Run, limits: IterationLimits) -> Run:
+        if is_whole:
+            return advance_share(runs, limits, work)
         arguments = ((_select(runs, share) for share in shares), repeat(limits), own_work)
         if threads == 1:
             parts = list(map(advance_share, *arguments))
@@ -116,7 +121,7 @@ def _over_devices(devices: list[jax.Device], work: Workload) -> Stepper:
 @eqx.filter_jit
 def _sharded(mesh: Mesh, runs: Run, limits: IterationLimits, work: Workload) -> Run:
     return jax.shard_map(
-        partial(_advance, constants=work.constants),
+        partial(_advanced, constants=work.constants),
         mesh=mesh,
         in_specs=(BY_RUN, PartitionSpec(), BY_RUN, BY_RUN),
         out_specs=BY_RUN,

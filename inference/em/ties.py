@@ -1,7 +1,7 @@
 """States that have collapsed onto a value which an otherwise continuous column repeats, such as a detection limit."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,10 +15,10 @@ HEAP = 5  # times as many rows as the column's usual value has
 SAMPLE = 2**14  # rows in which heaps are looked for
 
 
-def checked_for_ties(fit: Fit, data: Data, kinds: Sequence[Kind]) -> Fit:
+def checked_for_ties(fit: Fit, data: Data, kinds: Callable[[], Sequence[Kind]]) -> Fit:
     """Such a state's likelihood has no bound but the floor on its scale, so the fit is degenerate."""
     sample = data.x[:: -(-len(data.x) // SAMPLE)]
-    heaped = [column for column, kind in enumerate(kinds) if kind == "density" and _has_heap(sample[:, column])]
+    heaped = [column for column, cells in enumerate(sample.T) if _has_heap(cells) and kinds()[column] == "density"]
     if not heaped or fit.status != "converged" or fit.order == 1:
         return fit
     path = path_of(fit.model, data)

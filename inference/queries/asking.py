@@ -20,7 +20,7 @@ from vidstate.inference.data.padding import padded_length
 from vidstate.inference.data.reading import Source, bound, read, warn_of
 from vidstate.inference.data.sequences import Data, require_observations
 from vidstate.inference.runtime.devices import SHORTEST_QUERY_PIECE, platform, query_length
-from vidstate.inference.runtime.jax_calls import is_staging, precision, to_numpy
+from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, is_staging, precision, to_numpy
 from vidstate.models.parameters import is_traced
 from vidstate.models.structures.base import Chain, Model
 
@@ -196,7 +196,7 @@ def _in_pieces(query: Any, checked: _Checked, schedule: Schedule, data: Data, ke
     return total, by_row
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@partial(jax.jit, static_argnums=(0, 1, 2), compiler_options=COMPILER_OPTIONS)
 def _run(
     kernel: Callable[..., Answer],
     shape: _Shape,

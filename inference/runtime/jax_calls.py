@@ -16,6 +16,9 @@ from vidstate.models.parameters import is_traced
 
 Seed = int | Array
 
+# Before JAX 0.11, the older of XLA's two code generators for CPUs compiles in half the time.
+COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+
 
 @functools.cache
 def _first_process() -> int:

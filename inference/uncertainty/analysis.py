@@ -8,6 +8,7 @@ import pandas as pd
 from jax import Array
 from numpyro.distributions import constraints
 
+from vidstate.inference.chain.schedule import Schedule
 from vidstate.inference.data.batch import pack
 from vidstate.inference.data.kinds import Kind
 from vidstate.inference.data.reading import Source, read
@@ -16,6 +17,7 @@ from vidstate.inference.em.fitter import Fitter
 from vidstate.inference.em.plan import Options
 from vidstate.inference.em.result import Fit
 from vidstate.inference.queries.posteriors import score
+from vidstate.inference.runtime.devices import on_cpu
 from vidstate.inference.runtime.jax_calls import own_copy, precision
 from vidstate.inference.uncertainty import long_run
 from vidstate.inference.uncertainty.coordinates import Coordinates
@@ -60,12 +62,14 @@ def analyse(fit: Fit, source: Source, level: float) -> Analysis:
     slots = fitter.plan(fit.order).slots
     with precision():
         coordinates = own_copy(Coordinates.of(fitter.model, slots))
-        surface = Surface(coordinates, pack(data, fitter.model.emission.reach()))
+        surface = Surface(
+            coordinates, pack(data, fitter.model.emission.reach()).with_schedule(Schedule(not on_cpu(), fused=True))
+        )
         delta = DeltaMethod(
             coordinates, covariance(surface, coordinates, fit.last_gain, fit.status == "converged"), level
         )
     table = _parameters(delta, entries(fit.model, slots, data.x.shape[1]), slots)
-    return Analysis(fit, table, _derived(delta, data, fit.order), data, fitter.kinds, fitter.inputs_read, delta)
+    return Analysis(fit, table, _derived(delta, data, fit.order), data, fitter.kinds(), fitter.inputs_read, delta)
 
 
 def _parameters(delta: DeltaMethod, listed: list[Entry], slots: dict[str, Slot]) -> pd.DataFrame:

@@ -3,10 +3,14 @@
 import abc
 from typing import ClassVar, Self
 
+import jax.numpy as jnp
 from jax import Array
 
 from vidstate.models.emissions.base import Emission
 from vidstate.models.emissions.rows import Rows
+from vidstate.models.parameters import folded
+
+MOST_FOLDED_TERMS = 40  # with so few, a matrix product is mostly overhead
 
 
 class ExponentialFamily(Emission):
@@ -34,7 +38,12 @@ class ExponentialFamily(Emission):
         return rows.replace(features=self.features(rows).T) if self.is_linear(rows) else rows
 
     def log_densities(self, rows: Rows) -> Array:
-        return super().log_densities(rows) if rows.features is None else rows.features @ self.coefficients(rows).T
+        if rows.features is None:
+            return super().log_densities(rows)
+        coefficients = self.coefficients(rows)
+        if coefficients.size > MOST_FOLDED_TERMS:
+            return rows.features @ coefficients.T
+        return folded(jnp.add, rows.features[:, None] * coefficients, axis=2)
 
     def maximise(self, rows: Rows, weights: Array) -> Self:
         def sums(rows: Rows, weights: Array) -> Array:

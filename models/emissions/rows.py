@@ -4,13 +4,10 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-
-from vidstate.models.parameters import Record
 
 
 class Given(NamedTuple):
@@ -48,18 +45,20 @@ class Ranges(NamedTuple):
         return jnp.maximum(share * self.resolution, self.grain)
 
 
-class Rows(Record):
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Rows:
     x: Array  # (rows, columns), NaN where missing
     given: Given  # with a leading axis over rows
     gaps: Gaps | None = None  # None if no row is partly observed
     ranges: Ranges | None = None  # only while fitting
     features: Any = None  # whatever `AnyEmission.prepare` worked out ahead
     # True if no cell lies so far from the centre that sums of squares lose their precision.
-    compact: bool = eqx.field(default=False, static=True)
+    compact: bool = dataclasses.field(default=False, metadata={"static": True})
     # True if the declaration's own slopes, or the edge of its support, have stopped a fit: see `em/obstacles.py`.
-    careful: bool = eqx.field(default=False, static=True)
+    careful: bool = dataclasses.field(default=False, metadata={"static": True})
     # For long data, the rows to work on at a time, which bounds memory. It divides their number.
-    piece_length: int | None = eqx.field(default=None, static=True)
+    piece_length: int | None = dataclasses.field(default=None, metadata={"static": True})
 
     @staticmethod
     def of(x: Array) -> "Rows":

@@ -70,6 +70,10 @@ class Model(Declaration):
         """Expected counts for those probabilities whose M-step is to normalise them. The rest climb by gradient."""
         return {}
 
+    def improved(self, inputs: Array, expected: Chain, tries: Array) -> Values:
+        """Better values for some of the rest, by a method of the structure's own that evaluates at most `tries` times."""
+        return {}
+
     def calibrate(self, inputs: np.ndarray) -> Self:
         """The model with any constants that it takes from the inputs before a fit."""
         return self

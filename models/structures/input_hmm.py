@@ -3,6 +3,7 @@
 import dataclasses
 from typing import ClassVar
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro.distributions import constraints
@@ -29,6 +30,12 @@ class InputHMM(Logistic, Markov):
 
     def counts(self, expected: Chain) -> Values:
         return {"initial": expected.initial}
+
+    def improved(self, inputs: Array, expected: Chain, tries: Array) -> Values:
+        if type(self).chain is not InputHMM.chain:
+            return {}
+        found = self.regressed(self.transitions, self.effects, inputs, jnp.asarray(expected.moves), tries)
+        return dict(zip(("transitions", "effects"), found, strict=True))
 
     def diagonals(self) -> tuple[int, ...]:
         return self._few_diagonals() if type(self).chain is InputHMM.chain else ()

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import ClassVar
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro.distributions import constraints
@@ -26,6 +27,14 @@ class InputMixture(Logistic):
 
     def chain(self, inputs: Array) -> Chain:
         return Chain(safe_log(self.weights), self.tilted(self.weights[None], self.effects[None], inputs))
+
+    def improved(self, inputs: Array, expected: Chain, tries: Array) -> Values:
+        if type(self).chain is not InputMixture.chain:
+            return {}
+        weights, effects = self.regressed(
+            self.weights[None], self.effects[None], inputs, jnp.asarray(expected.moves), tries
+        )
+        return {"weights": weights[0], "effects": effects[0]}
 
     def derived(self) -> Values:
         return {"effects": self.effects - self.effects[0]}

@@ -1,6 +1,6 @@
 """Multinomial logistic regression on the inputs, for the structures that they drive."""
 
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -12,6 +12,19 @@ from vidstate.models.inputs import InputReader
 from vidstate.models.parameters import as_array, folded, safe_log
 from vidstate.models.structures.base import Model
 
+LONGEST_STEP = 4.0  # in log-odds, for inputs of their usual size
+LEAST_GAIN, ENOUGH = 1e-7, 0.05  # nats, and the share of what has been gained, below which a step is not tried
+LEAST_PROBABILITY = 1e-30
+
+
+class _Search(NamedTuple):
+    tries: Array
+    coefficients: Array  # (sources, targets, 1 + inputs)
+    height: Array
+    gained: Array
+    step: Array
+    promise: Array
+
 
 class Logistic(Model, InputReader):
     """A subclass declares `effects`. A fit puts `centre` at the mean of the inputs that it reads."""
@@ -20,14 +33,77 @@ class Logistic(Model, InputReader):
 
     def tilted(self, probabilities: Array, effects: Array, inputs: Array) -> Array:
         """For each row, the log-probabilities whose odds are `probabilities * exp(effects @ (inputs - centre))`."""
-        centred = self.own_inputs(inputs) - (0 if self.centre is None else self.centre)
-        # With the rows last, a CPU can vectorise over them.
-        odds = safe_log(probabilities)[..., None] + effects @ centred.T
-        peak = jax.lax.stop_gradient(folded(jnp.maximum, odds, axis=1))[:, None]
-        total = folded(jnp.add, jnp.exp(odds - peak), axis=1)[:, None]
-        return jnp.moveaxis(odds - peak - jnp.log(total), 2, 0)
+        odds = safe_log(probabilities)[..., None] + effects @ self._centred(inputs)
+        return jnp.moveaxis(_normalised(odds)[0], 2, 0)
 
     def calibrate(self, inputs: np.ndarray) -> Self:
         if self.centre is not None or np.any(self.values()["effects"]):
             return self
         return self.with_values({"centre": self.own_inputs(inputs).mean(0)})
+
+    def regressed(self, probabilities: Array, effects: Array, inputs: Array, counts: Array, tries: Array) -> Any:
+        """Both after Newton steps on (rows, sources, targets) counts. A step that does not gain is shortened.
+
+        Each target has its own Hessian, against its source's commonest one, which stays as it is.
+        """
+        centred = self._centred(inputs)
+        spread = jnp.sqrt((centred**2).mean(1))
+        spread = jnp.where(spread > 0, spread, 1)
+        design = jnp.vstack([jnp.ones(len(inputs)), centred / spread[:, None]])
+        counts, (left, right) = jnp.moveaxis(counts, 0, 2), np.triu_indices(len(design))
+        totals, sums, products = (
+            folded(jnp.add, counts, axis=1)[:, None],
+            counts @ design.T,
+            design[left] * design[right],
+        )
+        place = np.zeros((len(design),) * 2, int)
+        place[left, right] = place[right, left] = np.arange(len(left))
+        is_free = (probabilities > 0) & (jnp.arange(sums.shape[1]) != sums[..., 0].argmax(1)[:, None])
+
+        def attempt(search: _Search) -> _Search:
+            coefficients = search.coefficients + search.step
+            odds = jnp.where(probabilities > 0, 0, -jnp.inf)[..., None] + coefficients @ design
+            _, chances, log_total = _normalised(odds)
+            height = (sums * coefficients).sum() - (totals * log_total).sum()
+            slope = sums - (totals * chances) @ design.T
+            step = _solved(((totals * chances * (1 - chances)) @ products.T)[..., place], slope) * is_free[..., None]
+            step /= jnp.maximum(1, abs(step).sum(2, keepdims=True) / LONGEST_STEP)
+            gained = jnp.where(search.tries == 0, 0, search.gained + height - search.height)
+            taken = _Search(search.tries + 1, coefficients, height, gained, step, (step * slope).sum())
+            shortened = search._replace(tries=search.tries + 1, step=search.step / 2, promise=search.promise / 2)
+            return jax.tree.map(lambda new, old: jnp.where(height > search.height, new, old), taken, shortened)
+
+        def goes_on(search: _Search) -> Array:
+            return (search.tries < tries) & (search.promise > jnp.maximum(LEAST_GAIN, ENOUGH * search.gained))
+
+        first = jnp.concatenate(
+            [jnp.log(jnp.where(probabilities > 0, probabilities, 1))[..., None], effects * spread], 2
+        )
+        start = _Search(jnp.array(0), first, jnp.array(-jnp.inf), jnp.array(0.0), 0 * first, jnp.array(jnp.inf))
+        found = jax.lax.while_loop(goes_on, attempt, start).coefficients
+        shares = jnp.maximum(jax.nn.softmax(found[..., 0], where=probabilities > 0), LEAST_PROBABILITY)
+        return jnp.where(probabilities > 0, shares, 0), found[..., 1:] / spread
+
+    def _centred(self, inputs: Array) -> Array:
+        """With the rows last, along which a CPU can vectorise."""
+        return (self.own_inputs(inputs) - (0 if self.centre is None else self.centre)).T
+
+
+def _normalised(odds: Array) -> tuple[Array, Array, Array]:
+    """From (sources, targets, rows) log-odds: log-probabilities, probabilities, and the logarithm of their divisor."""
+    peak = jax.lax.stop_gradient(folded(jnp.maximum, odds, axis=1))[:, None]
+    weights = jnp.exp(odds - peak)
+    total = folded(jnp.add, weights, axis=1)[:, None]
+    log_total = peak + jnp.log(total)
+    return odds - log_total, weights * (1 / total), log_total
+
+
+def _solved(matrices: Array, vectors: Array) -> Array:
+    """In turn, since a batch of factorisations would keep restarts from running side by side on a CPU."""
+
+    def one(system: tuple[Array, Array]) -> Array:
+        matrix, vector = system
+        return jnp.nan_to_num(jnp.linalg.pinv(matrix, rtol=1e-12, hermitian=True) @ vector, posinf=0, neginf=0)
+
+    size = vectors.shape[-1]
+    return jax.lax.map(one, (matrices.reshape(-1, size, size), vectors.reshape(-1, size))).reshape(vectors.shape)
