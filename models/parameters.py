@@ -15,7 +15,7 @@ from jax import Array
 from numpyro.distributions import constraints
 from numpyro.distributions.constraints import Constraint
 
-from vidstate.models.constraints import from_unconstrained, is_real, is_simplex
+from vidstate.models.constraints import bounds, from_unconstrained, is_circular, is_real, is_simplex
 
 Axes = tuple[int | str, ...]
 Values = dict[str, Any]  # arrays by dotted name, such as "emission.mean"
@@ -108,12 +108,14 @@ class Slot:
         if is_simplex(self.constraint):
             allowed = np.ones(self.shape) if self.allowed is None or self.stack else self.allowed
             return allowed / allowed.sum(-1, keepdims=True)
-        if is_real(self.constraint):
+        if is_real(self.constraint) or is_circular(self.constraint):
             return np.zeros(self.shape)
         if isinstance(self.constraint, type(constraints.positive) | type(constraints.nonnegative)):
             return np.ones(self.shape)
         if isinstance(self.constraint, type(constraints.positive_definite) | type(constraints.lower_cholesky)):
             return np.broadcast_to(np.eye(self.own[-1]), self.shape)
+        if np.isfinite(ends := np.broadcast_arrays(*bounds(self.constraint))).all():
+            return np.broadcast_to(np.mean(ends, axis=0), self.shape)
         transform = from_unconstrained(self.constraint)
         with jax.ensure_compile_time_eval():
             value = np.asarray(transform(np.zeros(transform.inverse_shape(self.own))), float)

@@ -14,9 +14,9 @@ from vidstate.inference.data.checks import given_values, sizes_for
 from vidstate.inference.data.ranges import measure
 from vidstate.inference.data.reading import numbered
 from vidstate.inference.data.sequences import read_data
-from vidstate.inference.em.blocks import expected_density, no_prior
+from vidstate.inference.em.blocks import expected_density
 from vidstate.inference.em.fitter import Fitter
-from vidstate.inference.em.lbfgs import lbfgs_ascent, moved, no_step
+from vidstate.inference.em.lbfgs import lbfgs_ascent, moved, no_prior, no_step
 from vidstate.inference.em.plan import Options
 from vidstate.inference.queries.posteriors import log_likelihood
 from vidstate.inference.queries.sample import sample

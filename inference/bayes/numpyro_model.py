@@ -14,9 +14,8 @@ from numpyro.distributions import constraints
 from vidstate.inference.chain.forward_backward import smooth
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.reading import FIT, Source, read, warn_of
-from vidstate.inference.em.blocks import no_prior
 from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
-from vidstate.inference.em.lbfgs import Objective, information
+from vidstate.inference.em.lbfgs import Objective, information, no_prior
 from vidstate.inference.em.plan import Options
 from vidstate.inference.queries.asking import Question
 from vidstate.inference.queries.likelihood import likelihood_at, terms_of

@@ -1,8 +1,8 @@
 """Forward-backward by rescaled products, several times faster than by logarithms, with a check that it was safe.
 
 A belief too small for a float would be lost, though later rows might have made it the likeliest. So each belief gains
-`FLOOR` at every row, and the backward pass adds up the posterior probability that flows through those additions. Results
-are exact to within that leak. Beliefs are (states, ages).
+`FLOOR` at every row, and the backward pass adds up the posterior probability that flows through those additions.
+Results are exact to within that leak. Beliefs are (states, ages).
 """
 
 from typing import Any, NamedTuple

@@ -49,7 +49,7 @@ def choose(belief: Array, uniform: Array | None) -> Array:
 def _walk_back(
     chain: Chain, filtered: Array, at: Positions, schedule: Schedule, key: Array | None, after: Array | None
 ) -> tuple[Array, Array]:
-    """The states, and the log-probabilities of reaching the first from the row before. `after` is the like for the last."""
+    """The states, and the log-probabilities of reaching the first. `after` is those of the next piece's first."""
     uniforms = None if key is None else jax.random.uniform(key, (len(filtered),), filtered.dtype)
     if chain.weights is not None:
         return jax.vmap(choose)(filtered, uniforms), jnp.zeros_like(filtered[0])

@@ -90,10 +90,6 @@ def expected_density(
     return Objective(terms, cell_weights, log_prior) if discrete else Objective(terms, cell_weights, log_prior, penalty)
 
 
-def no_prior(values: Values) -> Array:
-    return jnp.zeros(())
-
-
 def _first_given(rows: Rows) -> Given:
     return jax.tree.map(lambda values: values[0], rows.given)
 

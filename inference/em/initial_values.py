@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 
 from vidstate.inference.data.batch import Batch
-from vidstate.inference.em.blocks import blockwise, expected_density, no_prior
-from vidstate.inference.em.lbfgs import Ascent
+from vidstate.inference.em.blocks import blockwise, expected_density
+from vidstate.inference.em.lbfgs import Ascent, no_prior
 from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, to_numpy
 from vidstate.models.constraints import satisfies
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission

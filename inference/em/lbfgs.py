@@ -41,6 +41,10 @@ class Objective(NamedTuple):
         return plain - self.penalty(terms), plain
 
 
+def no_prior(values: Values) -> Array:
+    return jnp.zeros(())
+
+
 def weighted_sum(terms: Any, weights: Any) -> Array:
     """Σ weight × term, in which 0 × -inf is 0."""
     products = jax.tree.map(lambda term, weight: (weight * jnp.where(weight > 0, term, 0)).sum(), terms, weights)
@@ -95,6 +99,8 @@ def information(objective: Objective, values: Values, specs: dict[str, Spec]) ->
 
         squares = jax.lax.map(probed, jnp.arange(PROBES)).mean(0)
 
+    if objective.log_prior is no_prior:
+        return unravel(squares)
     prior_slope = jax.grad(lambda steps: objective.log_prior(moved(values, specs, steps)))
     _, curvature = jax.jvp(prior_slope, (origin,), (jax.tree.map(jnp.ones_like, origin),))
     return unravel(squares + abs(ravel_pytree(curvature)[0]))

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from vidstate.inference.em.blocks import blockwise, expected_density, is_columnwise, no_prior
-from vidstate.inference.em.lbfgs import Ascent, Objective, lbfgs_ascent
+from vidstate.inference.em.blocks import blockwise, expected_density, is_columnwise
+from vidstate.inference.em.lbfgs import Ascent, Objective, lbfgs_ascent, no_prior
 from vidstate.models.constraints import satisfies
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission
 from vidstate.models.emissions.composite import Composite, Share
@@ -73,7 +74,9 @@ def _structure(model: Model, rows: Rows, expected: Chain, effort: Effort) -> Asc
     }
     if not rest:
         return solved
-    objective = Objective(lambda values: model.with_values(values).chain(rows.given.inputs), expected, model.log_prior)
+    has_prior = any(name in dict(model.priors) or np.any(model.pseudo_counts(name, rest[name].shape)) for name in rest)
+    log_prior = model.log_prior if has_prior else no_prior
+    objective = Objective(lambda values: model.with_values(values).chain(rows.given.inputs), expected, log_prior)
     return _together(solved, lbfgs_ascent(objective, rest, model.all_specs(), effort.tries, rows.careful))
 
 

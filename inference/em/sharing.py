@@ -18,7 +18,7 @@ from vidstate.inference.data.padding import padded, round_up
 from vidstate.inference.em.loop import IterationLimits, Run, Start, advance
 from vidstate.inference.runtime.cores import usable_cores
 from vidstate.inference.runtime.devices import on_cpu, usable_devices
-from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, precision
+from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, OWN_SUMS, precision
 from vidstate.models.structures.base import Model
 
 Stepper = Callable[[Run, IterationLimits], Run]
@@ -27,6 +27,7 @@ MOST_SHARES = 16  # enough to keep threads busy as runs finish, and few enough t
 SHARES_MEMORY = 1_500_000_000  # bytes of working space that shares under way on a CPU may take between them
 # A batch of factorisations waits for XLA's own threads, so several at once can leave none to wait for, and hang.
 BATCHED_LAPACK = re.compile(r'@lapack.*num_batch_dims = "[1-9]')
+LONG = 8192  # rows, from which running matters more than compiling
 BY_RUN = PartitionSpec("runs")
 
 
@@ -48,7 +49,13 @@ def _advanced(runs: Run, limits: IterationLimits, starts: Start, batches: Batch,
     return advance(runs, limits, starts, batches, structure.unflatten(leaves))
 
 
-_advance = jax.jit(_advanced, static_argnames="constants", compiler_options=COMPILER_OPTIONS)
+_SHORT, _LONG = (
+    jax.jit(_advanced, static_argnames="constants", compiler_options=COMPILER_OPTIONS | more) for more in ({}, OWN_SUMS)
+)
+
+
+def _compiled(batches: Batch) -> Any:
+    return _LONG if batches.live.shape[1] >= LONG else _SHORT
 
 
 def share_out(work: Workload, runs: Run) -> Stepper:
@@ -73,7 +80,8 @@ def _most_at_once(runs: Run, work: Workload, share: np.ndarray) -> int:
 
 @lru_cache
 def _inspected(structure: Any, *shapes: Any) -> int:
-    program = _advance.lower(*structure.unflatten(shapes))
+    arguments = structure.unflatten(shapes)
+    program = _compiled(arguments[3]).lower(*arguments)
     if BATCHED_LAPACK.search(program.as_text()):
         return 1
     memory = program.compile().memory_analysis()
@@ -88,7 +96,7 @@ def _over_threads(work: Workload, shares: np.ndarray, threads: int) -> Stepper:
 
     def advance_share(runs: Run, limits: IterationLimits, work: Workload) -> Run:
         with precision(), jax.default_device(chosen):  # a new thread inherits neither
-            return jax.tree.map(np.asarray, _advance(runs, limits, *work)) if runs.active.any() else runs
+            return jax.tree.map(np.asarray, _compiled(work.batches)(runs, limits, *work)) if runs.active.any() else runs
 
     def advance_all(runs: Run, limits: IterationLimits) -> Run:
         if is_whole:

@@ -1,5 +1,6 @@
 """Running a query's kernel: with little overhead on short data, and a piece at a time on long data."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
@@ -65,13 +66,11 @@ def asked(model: Model, source: Source) -> Data:
 
 
 def ask(query: Callable[[Schedule], Query] | Query, model: Model, data: Data, key: Any = None, only: Any = None) -> Any:
-    """Check everything and run a query: its total, and its answer for each row, or for `only` those with these numbers."""
+    """Check everything and run a query: its total, and its answer for each row, or `only` for some."""
     leaves, structure = jax.tree.flatten(model)
-    if is_staging() or is_traced(leaves, data.x, data.inputs, data.labels):
+    if is_staging() or is_traced(*leaves, data.x, data.inputs, data.labels):
         return _traced(query, model, data, key)
-    values = tuple(
-        (leaf.shape, leaf.dtype, np.asarray(leaf).tobytes()) if eqx.is_array(leaf) else leaf for leaf in leaves
-    )
+    values = tuple(map(_by_value, leaves))
     setting = (data.x.shape[1], data.inputs.shape[1], data.inputs_asked_for, data.schema, platform())
     with precision():
         checked = _checked(_Sought((structure, values, setting), model, require_observations(data)))
@@ -79,11 +78,16 @@ def ask(query: Callable[[Schedule], Query] | Query, model: Model, data: Data, ke
         schedule = checked.schedule
         while (found := _in_pieces(query, checked, schedule, data, key, only)) is None:
             schedule = schedule.in_log_space()
-        if not np.isfinite(found[0]):
+        if not math.isfinite(found[0]):
             refuse_impossible([checked.model.emission], pack(data, checked.lags), data)
             if found[1] is not None:
                 raise ValueError("the model gives these data no probability: no allowed path of states produces them")
     return found
+
+
+def _by_value(leaf: Any) -> Any:
+    is_array = type(leaf) is np.ndarray or eqx.is_array(leaf)
+    return (leaf.shape, leaf.dtype, np.asarray(leaf).tobytes()) if is_array else leaf
 
 
 def _traced(query: Any, model: Model, data: Data, key: Any) -> tuple[Array, Any]:
@@ -151,7 +155,7 @@ def _checked(sought: _Sought) -> _Checked:
 
 
 def _in_pieces(query: Any, checked: _Checked, schedule: Schedule, data: Data, key: Any, only: Any) -> Any:
-    """None if scaled products were unsafe. Where rows depend on later ones, a first pass finds what each piece receives."""
+    """None if scaled products were unsafe. Where rows depend on later ones, there are two passes."""
     rows, length = len(data.x), padded_length(len(data.x))
     if rows > SHORTEST_QUERY_PIECE:
         belief, varies = checked.outline
@@ -163,8 +167,8 @@ def _in_pieces(query: Any, checked: _Checked, schedule: Schedule, data: Data, ke
     def answer(kernel: Callable, first: int, received: Messages | None, *key: Any) -> Answer:
         piece = packed(data, first, length, checked.lags)
         scalars, *rest = _run(kernel, checked.shape, schedule, checked.arrays, piece, received, *key)
-        total, is_unsafe = np.asarray(scalars)
-        return Answer(total, *rest, is_unsafe)  # type: ignore[call-arg]
+        total, is_unsafe = np.asarray(scalars).tolist()
+        return Answer(np.float64(total), *rest, is_unsafe)  # type: ignore[call-arg]
 
     if length >= rows:
         whole = answer(query.kernel, 0, None, *([] if key is None else [key]))

@@ -49,5 +49,5 @@ def runs_together(cells: int) -> int | None:
 
 
 def blocks_in_turn(blocks: int, rows: int) -> bool:
-    """Whether to take an M-step's independent problems one by one. Each then stops when done, and stays in the cache."""
+    """Whether to take an M-step's independent problems one by one, each in the cache and only until done."""
     return on_cpu() and (blocks <= MOST_SHORT_BLOCKS or rows >= LONG_BLOCK)

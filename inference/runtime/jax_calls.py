@@ -16,8 +16,11 @@ from vidstate.models.parameters import is_traced
 
 Seed = int | Array
 
-# Before JAX 0.11, the older of XLA's two code generators for CPUs compiles in half the time.
-COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+# For CPUs before JAX 0.11. The older of XLA's two code generators compiles in half the time. Its own sums over many
+# rows take longer to compile than calls to its library, and then run twice as fast.
+IS_TUNED = jax.__version_info__ < (0, 11)
+COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if IS_TUNED else {}
+OWN_SUMS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"} if IS_TUNED else {}
 
 
 @functools.cache

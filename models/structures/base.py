@@ -71,7 +71,7 @@ class Model(Declaration):
         return {}
 
     def improved(self, inputs: Array, expected: Chain, tries: Array) -> Values:
-        """Better values for some of the rest, by a method of the structure's own that evaluates at most `tries` times."""
+        """Better values for some of the rest, by a method of the structure's own, in at most `tries` evaluations."""
         return {}
 
     def calibrate(self, inputs: np.ndarray) -> Self:

@@ -14,6 +14,7 @@ from tests.examples import HOLES, KNOWN, STATES, X
 from tests.inference.test_structures import CASES
 from vidstate.inference.chain import forward, parallel_scan, schedule, viterbi
 from vidstate.inference.em import e_step, sharing
+from vidstate.inference.queries import asking
 from vidstate.inference.runtime import devices
 
 rng = np.random.default_rng(2)
@@ -42,6 +43,12 @@ def as_if_on_a_gpu(monkeypatch):
 def as_if_long(monkeypatch):
     monkeypatch.setattr(devices, "platform", lambda: "cpu")
     monkeypatch.setattr(devices, "CPU_PIECES", (0, 32))
+
+
+def in_short_pieces(monkeypatch):
+    monkeypatch.setattr(asking, "SHORTEST_QUERY_PIECE", 0)
+    monkeypatch.setattr(asking, "query_length", lambda beliefs: 16)
+    return spy(monkeypatch, asking, "packed")
 
 
 def assert_same_fit(found, expected):
@@ -99,7 +106,7 @@ def test_an_accelerator_fits_vectorised_restarts_with_structural_zeros(monkeypat
         (vs.HMM(vs.Gaussian()), np.split(HOLES, range(15, 600, 15))),
         (vs.HMM(vs.Gaussian(), topology=vs.left_to_right, least_duration=3), np.vstack([HOLES, [[1e9, 0]]])),
     ],
-    ids=["scaled", "short sequences", "log space, with an outlier that rules out sums of squares"],
+    ids=["scaled", "short sequences", "ages, with an outlier that rules out sums of squares"],
 )
 def test_long_data_in_pieces_fit_as_they_do_whole(model, data, monkeypatch):
     expected = vs.fit(model, data, 3, restarts=1)
@@ -107,6 +114,33 @@ def test_long_data_in_pieces_fit_as_they_do_whole(model, data, monkeypatch):
     calls = spy(monkeypatch, e_step, "_in_pieces")
     assert_same_fit(vs.fit(twin(model), data, 3, restarts=1), expected)
     assert calls
+
+
+@pytest.mark.parametrize("name", ["ergodic", "left to right", "whole visits", "inputs"])
+def test_long_queries_in_pieces_answer_as_they_do_whole(name, monkeypatch):
+    model, inputs = CASES[name][0], INPUTS if name == "inputs" else None
+
+    def answers():
+        queries = (vs.posterior, vs.decode, vs.filtered) if name == "ergodic" else (vs.posterior, vs.decode)
+        found = [np.concatenate(query(model, SEQUENCES, inputs=inputs)) for query in queries]
+        return [*found, vs.log_likelihood(model, SEQUENCES, inputs=inputs)]
+
+    expected, pieces = answers(), in_short_pieces(monkeypatch)
+    for found, whole in zip(answers(), expected, strict=True):
+        np.testing.assert_allclose(found, whole, rtol=1e-12, atol=1e-12)
+    assert len(pieces) > 20
+
+
+def test_the_past_and_drawn_paths_cross_between_pieces(monkeypatch):
+    emission = vs.Autoregression(np.zeros((3, 2)), rng.normal(size=(3, 2, 2, 2)) / 4, np.ones((3, 2)), lags=2)
+    model, data = vs.HMM(emission, KNOWN.initial, KNOWN.transitions), SEQUENCES[3]
+    residuals, posterior, ahead = vs.residuals(model, data), vs.posterior(model, data), vs.forecast(model, data, 1)
+    in_short_pieces(monkeypatch)
+    np.testing.assert_allclose(vs.residuals(model, data), residuals, atol=1e-9)
+    np.testing.assert_allclose(vs.forecast(model, data, 1).states, ahead.states)
+    paths = vs.sample_paths(model, data, 2000)
+    np.testing.assert_allclose(np.eye(3)[paths].mean(0), posterior, atol=0.05)
+    assert np.mean(paths[:, 16] != paths[:, 15]) < 0.1
 
 
 def test_a_mixture_in_tiles_fits_as_it_does_whole(monkeypatch):
