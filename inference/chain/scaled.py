@@ -13,10 +13,11 @@ from jax import Array
 
 from vidstate.inference.chain.forward import Positions, closed, first_belief, moves_by_row
 from vidstate.inference.chain.schedule import Schedule
-from vidstate.models.structures.base import LEAST_DENSE, Chain
+from vidstate.models.structures.base import Chain
 
-FLOOR = 1e-290
+FLOOR = 1e-230
 MOST_LEAK = 1e-14
+LEAST_TOTAL = 1e-75  # below it, products that are rescaled only afterwards could lose more than the floor
 MOST_COUNTED_STATES = 5  # up to here, moves are counted within the loop
 MOST_SUMMED_STATES = 16  # up to here a fused multiply-and-add beats a matrix product
 
@@ -29,8 +30,8 @@ class Filtered(NamedTuple):
 
     @property
     def is_unsafe(self) -> Array:
-        """For a dense chain, whose beliefs no later row can favour by more than 1 / `LEAST_DENSE`."""
-        return self.totals.min() * MOST_LEAK * LEAST_DENSE < FLOOR * self.totals.size
+        """For a chain without ages. If it is dense, no later rows favour a belief enough for anything to leak."""
+        return self.totals.min() < LEAST_TOTAL
 
 
 class _Row(NamedTuple):
@@ -64,7 +65,7 @@ def scaled_smoother(
         moves = linear.moves * (leaving.T @ arriving if counts.moves is None else counts.moves)
     stay, leave = jax.tree.map(jnp.multiply, (counts.stay, counts.leave), (linear.stay, linear.leave))
     expected = Chain(counts.initial, moves, stay, leave, jax.tree.map(jnp.zeros_like, chain.final))
-    return posterior, expected, sent, leak * FLOOR > MOST_LEAK
+    return posterior, expected, sent, (leak * FLOOR > MOST_LEAK) | (chain.stay is None and filtered.is_unsafe)
 
 
 def _linear(chain: Chain, likelihoods: Array, at: Positions) -> tuple[Any, _Row]:
@@ -86,12 +87,13 @@ def _filter(chain: Any, first: Array, before: Array, rows: _Row) -> tuple[Array,
         total = joint.sum()  # of the row before, so that the sum and the product need not wait for each other
         moves = chain.moves if row.moves is None else row.moves
         if chain.stay is None:
-            predicted = _times(joint[:, 0], moves)[:, None]
+            predicted = _times(joint[:, 0], moves)[:, None] * (1 / total)
         else:
+            joint *= 1 / total
             staying = joint * chain.stay
             entering = _times((joint * chain.leave).sum(1), moves)
             predicted = jnp.column_stack([entering, staying[:, :-2], staying[:, -2] + staying[:, -1]])
-        joint = jnp.where(row.time == 0, first, predicted * (1 / total)) * _weights(chain, row) + FLOOR
+        joint = jnp.where(row.time == 0, first, predicted) * _weights(chain, row) + FLOOR
         return joint, (joint, total)
 
     last, (joint, totals) = jax.lax.scan(step, before, rows, unroll=_unrolled(before, len(rows.time)))
@@ -133,7 +135,7 @@ def _unrolled(belief: Array, rows: int) -> int:
     return 4 if belief.size <= 4 and rows >= 2**14 else 1
 
 
-def _times(vector: Array, matrix: Array) -> Array:
+def _times(vector: Array, matrix: Any) -> Array:
     return (vector[:, None] * matrix).sum(0) if len(vector) <= MOST_SUMMED_STATES else vector @ matrix
 
 

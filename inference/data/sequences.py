@@ -50,7 +50,8 @@ class Data:
     @cached_property
     def marks(self) -> np.ndarray:
         """Twice that, plus 1 on a sequence's last row."""
-        marks, ends = np.arange(0, 2 * len(self.x), 2, np.int32 if len(self.x) < 2**30 else int), len(self.x)
+        marks: np.ndarray = np.arange(0, 2 * len(self.x), 2, dtype=np.int32 if len(self.x) < 2**30 else np.int64)
+        ends: Any = len(self.x)
         if len(self.lengths) > 1:
             ends = np.cumsum(self.lengths)
             marks -= np.repeat(marks[ends - self.lengths], self.lengths)

@@ -12,6 +12,7 @@ from vidstate.inference.em.points import Points, Units
 
 WHITENING_SAMPLE = 2**16  # rows
 MAX_WHITENED_COLUMNS = 512
+MISSING_KEY = 2.718  # any number that standardised cells are unlikely to hold
 FARTHEST = 3.0  # in spreads: an outlier that is brought this near joins a cluster, and gets none of its own
 
 
@@ -51,7 +52,9 @@ class InitialLabeller:
         if self._chained:
             return seen
         weights, inputs = np.random.default_rng(0).normal(size=self._points.width), self.data.inputs
-        keys = View(self._points, len(self.data.x), seen).each(lambda points: np.nan_to_num(points, nan=np.e) @ weights)
+        keys = View(self._points, len(self.data.x), seen).each(
+            lambda points: np.nan_to_num(points, nan=MISSING_KEY) @ weights
+        )
         return seen[np.lexsort([*inputs[seen].T, keys[seen]]) if inputs.size else np.argsort(keys[seen])]
 
     @cached_property

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from functools import partial
 
 import equinox as eqx
 import jax
@@ -13,7 +12,7 @@ from jax import Array
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.em.blocks import blockwise, expected_density
 from vidstate.inference.em.lbfgs import Ascent, no_prior
-from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, to_numpy
+from vidstate.inference.runtime.jax_calls import quickly_compiled, to_numpy
 from vidstate.models.constraints import satisfies
 from vidstate.models.emissions.base import AnyEmission, SimpleEmission
 from vidstate.models.emissions.composite import simple_parts
@@ -46,7 +45,7 @@ def initial_values(
     return found
 
 
-@partial(eqx.filter_jit, compiler_options=COMPILER_OPTIONS)
+@quickly_compiled
 def _search(emission: SimpleEmission, rows: Rows) -> SimpleEmission:
     return emission.with_values(
         blockwise(_likeliest, emission, emission.scored(rows), jnp.ones((len(rows.x), 1))).values

@@ -20,6 +20,7 @@ MEMORY = 6  # steps from which L-BFGS learns the curvature
 LEAST_GAIN = 1e-7  # nats: a step that promises less is not tried
 STATIONARY = 0.01  # nats: a point from which a whole step promises more is no maximum
 ENOUGH = 0.02  # of what an M-step has gained: EM goes on before a step that promises less
+CHEAP_TERMS = 1024  # with no more, it may as well finish
 LONGEST_STEP = 2.0  # in a logarithm or logit, whose gradient vanishes if it overshoots
 
 
@@ -157,8 +158,10 @@ def lbfgs_ascent(
         gained = jnp.isfinite(value) & (value > search.best) & (plain >= floor)
         return jax.tree.map(lambda a, b: jnp.where(gained, a, b), taken, shortened)
 
+    is_costly = sum(leaf.size for leaf in jax.tree.leaves(objective.weights)) > CHEAP_TERMS
+
     def goes_on(search: _Search) -> Array:
-        gained = jnp.where((search.tries > 0) & (tries <= TRIES), search.best - search.floor, 0)
+        gained = jnp.where((search.tries > 0) & (tries <= TRIES) & is_costly, search.best - search.floor, 0)
         return (search.tries < tries) & (search.promise > jnp.maximum(LEAST_GAIN, ENOUGH * gained))
 
     origin, lowest = jnp.zeros_like(unit), jnp.array(-jnp.inf)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent import futures
 from functools import lru_cache, partial
 from itertools import repeat
-from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -16,7 +15,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.data.padding import padded, round_up
 from vidstate.inference.em.loop import IterationLimits, Run, Start, advance
-from vidstate.inference.runtime.cores import usable_cores
+from vidstate.inference.runtime.cores import spare_threads
 from vidstate.inference.runtime.devices import on_cpu, usable_devices
 from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, OWN_SUMS, precision
 from vidstate.models.structures.base import Model
@@ -65,9 +64,7 @@ def share_out(work: Workload, runs: Run) -> Stepper:
     at_once = min(count, _most_at_once(runs, work, shares[0])) if count > 1 and on_cpu() else count
     if min(len(devices), at_once) > 1:
         return _over_devices(devices[:at_once], work)
-    # A caller with threads of its own has chosen how to use the cores.
-    threads = min(at_once, len(shares), usable_cores()) if current_thread() is main_thread() else 1
-    return _over_threads(work, shares, threads)
+    return _over_threads(work, shares, min(at_once, len(shares), spare_threads()))
 
 
 def _most_at_once(runs: Run, work: Workload, share: np.ndarray) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 from vidstate.inference.mrf import simd, simd_math
 from vidstate.inference.mrf.problem import Problem, band
 from vidstate.inference.mrf.simd import WIDE, Vector, zeros
+from vidstate.inference.runtime.cores import spare_threads
 
 EARLIER, LATER = 0, 1  # the ends of an edge
 LEAST_FOR_A_THREAD = 200_000  # entries of messages: fewer are done before a thread has woken
@@ -48,7 +49,9 @@ class Exchange:
 
         Threads divide the edges of a large problem. Each sum stays in one thread, so their number changes no result.
         """
-        n_threads = int(np.clip(self.received.size // LEAST_FOR_A_THREAD, 1, numba.config.NUMBA_NUM_THREADS))
+        n_threads = int(
+            np.clip(self.received.size // LEAST_FOR_A_THREAD, 1, min(numba.config.NUMBA_NUM_THREADS, spare_threads()))
+        )
         borders = np.linspace(0, len(self.received), n_threads + 1).astype(int)
         rooms = zeros(n_threads, 4, *self.received.shape[2:])
         renew = partial(_renew, self.bundles, self.sums, self.received, 1.0 - damping, is_soft)

@@ -5,7 +5,9 @@ Their loops are in Python, around a compiled iteration, so that they can be inte
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import jax
@@ -23,6 +25,7 @@ from vidstate.inference.mrf.problem import Problem, arrange, checked
 from vidstate.inference.mrf.solver import Solver
 from vidstate.inference.mrf.sum_product import State
 from vidstate.inference.mrf.trws import TRWS
+from vidstate.inference.runtime.cores import spare_threads
 from vidstate.models.mrf import MRF
 from vidstate.models.parameters import is_traced
 
@@ -30,6 +33,7 @@ DECODE_EVERY = 5  # reading a labelling off the messages costs about a third of 
 STALL_WINDOW = 20  # iterations
 STALL_SHARE = 1e-4  # a bound that closes less of the gap than this in a window has stalled
 ROUNDING = 1e-14  # of an energy, in float64
+LEAST_FOR_A_THREAD = 2000  # unary costs: with fewer, the time goes in Python, which threads cannot share
 UNSETTLED = 1e-3  # messages that still change by this much make marginals worth a warning
 
 DEFAULT_SEARCH, DEFAULT_PROPAGATION = TRWS(), TreeReweightedBP()
@@ -60,7 +64,7 @@ def solve(mrf: MRF, solver: Solver = DEFAULT_SEARCH) -> Solution:
         return _solve_on_host(mrf, solver)
     mrf = checked(mrf)
     problem, node = arrange(mrf)
-    found = [_search(problem.member(index), solver) for index in np.ndindex(mrf.batch_shape)]
+    found = _for_each(partial(_search, solver=solver), problem, mrf.batch_shape)
     labels = np.stack([one.labels[node] for one in found])
     energies = mrf.energy(labels)
     bounds = np.minimum([one.lower_bound for one in found], energies)
@@ -87,6 +91,18 @@ def log_partition(mrf: MRF, solver: BeliefPropagation = DEFAULT_PROPAGATION) -> 
         return estimate + allowance if isinstance(solver, TreeReweightedBP) else estimate
 
     return _propagate(mrf, solver, read)[0][()]
+
+
+def _for_each(work: Callable[[Problem], Any], problem: Problem, batch_shape: tuple[int, ...]) -> list[Any]:
+    """The problems of a batch are shared among the cores."""
+    indexes = list(np.ndindex(batch_shape))
+    if min(len(indexes), spare_threads()) < 2 or problem.member(indexes[0]).unary.size < LEAST_FOR_A_THREAD:
+        return [work(problem.member(index)) for index in indexes]
+    pool = ThreadPoolExecutor(spare_threads())
+    try:
+        return list(pool.map(lambda index: work(problem.member(index)), indexes))
+    finally:  # Ctrl-C waits only for those under way
+        pool.shutdown(cancel_futures=True)
 
 
 def _search(problem: Problem, solver: Solver) -> Solution:
@@ -150,11 +166,13 @@ def _propagate(mrf: MRF, solver: BeliefPropagation, read: Callable[[State], Any]
 
     if is_traced(problem):
         return (jax.vmap(traced, (problem.batch_axes(),)) if mrf.batch_shape else traced)(problem), node
-    found, worst = [], 0.0
-    for index in np.ndindex(mrf.batch_shape):
-        state, change = _settle(problem.member(index), shares, solver)
-        found.append(read(state))
-        worst = max(worst, change)
+
+    def settled(one: Problem) -> tuple[Any, float]:
+        state, change = _settle(one, shares, solver)
+        return read(state), change
+
+    found, changes = zip(*_for_each(settled, problem, mrf.batch_shape), strict=True)
+    worst = max(changes)
     if solver.tolerance > 0 and worst > max(UNSETTLED, solver.tolerance):
         remedy = "raise max_iterations or damping"
         warnings.warn(f"belief propagation's messages still change by {worst:.2g}; {remedy}", stacklevel=3)

@@ -43,10 +43,10 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    total: Array  # a log-probability
-    by_row: Array | None = None
-    onward: Array | None = None
-    backward: Array | None = None
+    total: Any  # a log-probability
+    by_row: Any = None
+    onward: Any = None
+    backward: Any = None
     is_unsafe: Array | bool = False
 
 
@@ -177,7 +177,8 @@ def _in_pieces(query: Any, checked: _Checked, schedule: Schedule, data: Data, ke
         )
         return None if whole.is_unsafe else (whole.total, by_row)
 
-    firsts, nothing = range(0, rows, length), np.zeros(belief.shape)
+    firsts = range(0, rows, length)
+    nothing: Any = np.zeros(belief.shape)
     onwards: dict[int, Any] = {0: nothing}
     for first in firsts[:-1] if query.onward else ():
         onwards[first + length] = answer(query.onward, first, Messages(onwards[first], nothing)).onward  # type: ignore[arg-type]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -20,7 +19,7 @@ from vidstate.inference.data.sequences import Data, read_inputs
 from vidstate.inference.queries.asking import Answer, Query, Question, ask, asked
 from vidstate.inference.queries.posteriors import unclosed
 from vidstate.inference.queries.sample import simulate
-from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, to_numpy
+from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, quickly_compiled, to_numpy
 from vidstate.models.constraints import is_circular, wrapped
 from vidstate.models.emissions.rows import Given, Rows
 from vidstate.models.parameters import as_names, require_whole
@@ -128,7 +127,7 @@ def _beliefs(question: Question) -> Answer:
     return Answer(result.log_likelihood, result.filtered, result.filtered[-1])
 
 
-@eqx.filter_jit
+@quickly_compiled
 def _futures(model: Model, sequences: tuple[Any, ...]) -> tuple[Array, Array, Array]:
     return jax.lax.map(lambda sequence: _future(model, *sequence), sequences)
 

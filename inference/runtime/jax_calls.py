@@ -3,10 +3,11 @@
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.extend.core
 import numpy as np
@@ -39,6 +40,12 @@ def is_staging() -> bool:
     _refuse_forked_child()
     trace = jax.extend.core.find_top_trace(())
     return type(trace).__name__ != "EvalTrace" and is_traced(jax.device_put(np.float32(0)))
+
+
+def quickly_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`eqx.filter_jit` with `COMPILER_OPTIONS`, which only a call from outside any other may have."""
+    jit: Any = eqx.filter_jit
+    return jit(function, compiler_options=COMPILER_OPTIONS)
 
 
 def own_copy(tree: Any) -> Any:

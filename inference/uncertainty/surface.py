@@ -1,9 +1,7 @@
 """The log-likelihood, with any log prior, over a fit's coordinates: its slope and its observed information."""
 
-from functools import partial
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from jax import Array
@@ -11,7 +9,7 @@ from jax import Array
 from vidstate.inference.data.batch import Batch
 from vidstate.inference.queries.asking import Question
 from vidstate.inference.queries.likelihood import likelihood_at
-from vidstate.inference.runtime.jax_calls import COMPILER_OPTIONS, to_numpy
+from vidstate.inference.runtime.jax_calls import quickly_compiled, to_numpy
 from vidstate.inference.uncertainty.coordinates import Coordinates
 
 WIDTH = 1e-5  # of a central difference of slopes
@@ -56,7 +54,7 @@ class Surface:
         return height - np.array([self.at(position + step * self._axes[index])[0] for step in (width, -width)])
 
 
-@partial(eqx.filter_jit, compiler_options=COMPILER_OPTIONS)
+@quickly_compiled
 def _derivatives(coordinates: Coordinates, batch: Batch, position: Any, direction: Any) -> tuple[Any, Any, Any]:
     def height(position: Array) -> Array:
         values = coordinates.values_at(position)

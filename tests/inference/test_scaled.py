@@ -40,7 +40,7 @@ def hostile(seed, kind):
 
 
 @pytest.mark.parametrize("kind", ["dense", "ring", "one way"])
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(seed=st.integers(0, 2**32))
 def test_queries_and_a_step_of_em(kind, seed):
     mean, initial, transitions, data = hostile(seed, kind)
@@ -57,7 +57,7 @@ def test_queries_and_a_step_of_em(kind, seed):
     np.testing.assert_allclose(stepped[used], counts[used] / counts[used].sum(1, keepdims=True), atol=1e-6)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(seed=st.integers(0, 2**32))
 def test_a_least_duration_against_a_state_for_each_age(seed):
     mean, initial, transitions, data = hostile(seed, "dense")

@@ -185,7 +185,7 @@ def test_an_accelerator_s_pieces_and_their_short_look_back_agree(monkeypatch):
 @pytest.mark.parametrize(("data", "threads"), [(X, 2), (HOLES, 1)], ids=["one at a time", "batched"])
 def test_restarts_run_side_by_side_unless_factorisations_are_batched(data, threads, monkeypatch):
     used, over_threads = [], sharing._over_threads
-    monkeypatch.setattr(sharing, "usable_cores", lambda: 2)
+    monkeypatch.setattr(sharing, "spare_threads", lambda: 2)
     monkeypatch.setattr(
         sharing, "_over_threads", lambda *arguments: used.append(arguments[2]) or over_threads(*arguments)
     )
