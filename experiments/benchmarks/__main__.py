@@ -14,7 +14,7 @@ from experiments.benchmarks.isolation import benchmark, compare, cost, in_new_pr
 from experiments.benchmarks.measuring import Cost, Row
 from experiments.benchmarks.page import Measured, write_page
 
-NAMES = ("em", "cold_start", "mrf", "activity", "merging", "tables")
+NAMES = ("em", "chains", "structures", "cold_start", "mrf", "activity", "merging", "tables")
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "build" / "benchmarks"
 

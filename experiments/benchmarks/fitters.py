@@ -5,6 +5,7 @@ Libraries are imported on use, so that a new process pays only for its own.
 
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,22 @@ from experiments.benchmarks.problems import Problem
 Fitter = Callable[[], float]
 
 
+def vidstate_em(start: Any, data: Any, iterations: int, **options: Any) -> Fitter:
+    import vidstate as vs
+
+    def fit() -> float:
+        with warnings.catch_warnings(action="ignore", category=vs.FitWarning):
+            return vs.fit(start, data, max_iterations=iterations, tolerance=0, **options).log_likelihood
+
+    return fit
+
+
 def vidstate_chain(problem: Problem, iterations: int, lengths: Sequence[int] | None = None) -> Fitter:
     import vidstate as vs
 
     start = vs.HMM(vs.Gaussian(problem.means, np.ones_like(problem.means)), problem.uniform, problem.transitions)
     data = problem.x if lengths is None else np.split(problem.x, np.cumsum(lengths)[:-1])
-    return lambda: vs.fit(start, data, max_iterations=iterations, tolerance=0).log_likelihood
+    return vidstate_em(start, data, iterations)
 
 
 def hmmlearn_chain(problem: Problem, iterations: int, lengths: Sequence[int] | None = None) -> Fitter:
@@ -61,7 +72,7 @@ def vidstate_mixture(problem: Problem, iterations: int) -> Fitter:
     import vidstate as vs
 
     start = vs.Mixture(vs.FullGaussian(problem.means, _identities(problem)), problem.uniform)
-    return lambda: vs.fit(start, problem.x, max_iterations=iterations, tolerance=0).log_likelihood
+    return vidstate_em(start, problem.x, iterations)
 
 
 def scikit_learn_mixture(problem: Problem, iterations: int) -> Fitter:

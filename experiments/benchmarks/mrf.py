@@ -34,7 +34,7 @@ from vidstate.video.objects.layers.occlusion import occlusion_links
 
 SPACING = 2.34  # pixels between exact tracks, for 20,000 of them
 TRWS_ITERATIONS = 100
-DAMPING = 0.5
+DAMPING, BATCH = 0.5, 64
 PGMAX = "0.6.1"
 AGREEMENT = 1e-3  # the mean difference of probabilities that float32 may cause
 
@@ -70,6 +70,26 @@ def compare(data: Path) -> Iterator[Row]:
         mrf = case.build(data / "mrf")
         yield _beside_plain_loop(case, mrf)
         yield from _beside_pgmax(case, mrf)
+    yield from _in_a_batch()
+
+
+def _in_a_batch() -> Iterator[Row]:
+    unary = np.random.default_rng(0).random((BATCH, 64 * 64, 8))
+    terms = [vs.Pairwise(vs.grid_edges(64, 64), 0.3, vs.potts(8))]
+    calls: dict[str, Callable[[vs.MRF], Any]] = {
+        "TRW-S": lambda mrf: vs.solve(mrf, vs.TRWS(30, tolerance=0)).energy,
+        "Loopy sum-product": partial(vs.marginals, solver=vs.LoopyBP(10, tolerance=0)),
+    }
+    for name, call in calls.items():
+        contenders: dict[str, Call] = {
+            "batch": lambda call=call: call(vs.MRF(unary, terms)),
+            "alone": lambda call=call: [call(vs.MRF(own, terms)) for own in unary],
+        }
+        together, alone = best_times(contenders, repeats=2).values()
+        np.testing.assert_allclose(together.answer, alone.answer)
+        yield Row(
+            f"{name} on a batch of {BATCH} grids of 64 × 64", "vidstate, one at a time", alone.seconds, together.seconds
+        )
 
 
 def _trws(iterations: int, mrf: vs.MRF) -> vs.Solution:

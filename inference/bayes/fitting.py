@@ -1,9 +1,11 @@
 """Bayesian fits by NUTS or SVI."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
@@ -11,7 +13,8 @@ from numpyro.infer import MCMC, NUTS, SVI, Predictive, Trace_ELBO, init_to_value
 from numpyro.infer.autoguide import AutoMultivariateNormal, AutoNormal
 
 from vidstate.inference.bayes.numpyro_model import NumPyroModel, numpyro_model
-from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, to_numpy
+from vidstate.inference.runtime.devices import on_cpu
+from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, quickly_compiled, to_numpy
 from vidstate.inference.runtime.progress import Report, progress_bar
 from vidstate.models.parameters import Values, require_whole
 from vidstate.models.structures.base import Model
@@ -74,6 +77,8 @@ def fit_bayesian(
     )
     if not posterior.start:
         raise ValueError("the model has no free parameter to draw")
+    if on_cpu():
+        posterior = posterior.for_one_chain()
     with precision():
         if method == "nuts":
             with progress_bar("Sampling", progress) as report:
@@ -87,24 +92,30 @@ def fit_bayesian(
 def _nuts(
     posterior: NumPyroModel, key: Array, chains: int, draws: int, warmup: int, report: Report | None
 ) -> tuple[Values, Array]:
+    steps, total = itertools.count(1), (warmup + draws) * (chains if on_cpu() else 1)
+
     class Reporting(NUTS):
         def sample(self, *arguments: Any) -> Any:
             state = super().sample(*arguments)
             if report:
-                jax.debug.callback(lambda done: report(int(done.max()), warmup + draws), state.i)
+                jax.debug.callback(lambda _: report(next(steps), total), state.i)
             return state
 
     kernel = Reporting(posterior, init_strategy=init_to_value(values=posterior.start))
+    together = 1 if on_cpu() else chains
     sampler = MCMC(
-        kernel, num_warmup=warmup, num_samples=draws, num_chains=chains, chain_method="vectorized", progress_bar=False
+        kernel, num_warmup=warmup, num_samples=draws, num_chains=together, chain_method="vectorized", progress_bar=False
     )
 
-    def run(key: Array) -> tuple[Values, Array]:
-        """One compilation for the whole run: NumPyro's set-up would otherwise compile operation by operation."""
+    def some_chains(key: Array) -> tuple[Values, Array]:
         sampler.run(key)
         return sampler.get_samples(group_by_chain=True), sampler.get_extra_fields(group_by_chain=True)["diverging"]
 
-    return jax.jit(run)(key)
+    def run(key: Array) -> tuple[Values, Array]:
+        """One compilation for the whole run: NumPyro's set-up would otherwise compile operation by operation."""
+        return jax.tree.map(jnp.concatenate, jax.lax.map(some_chains, jax.random.split(key, chains // together)))
+
+    return quickly_compiled(run)(key)
 
 
 def _svi(posterior: NumPyroModel, key: Array, chains: int, draws: int, steps: int) -> Values:
@@ -121,4 +132,4 @@ def _svi(posterior: NumPyroModel, key: Array, chains: int, draws: int, steps: in
         )
         return jax.tree.map(lambda values: values.reshape(chains, draws, *values.shape[1:]), draw(draw_key))
 
-    return jax.jit(run)(key)
+    return quickly_compiled(run)(key)

@@ -1,8 +1,8 @@
 """A declaration as a NumPyro model, with the states summed out."""
 
+import copy
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,14 +12,14 @@ from jax import Array
 from numpyro.distributions import constraints
 
 from vidstate.inference.chain.forward_backward import smooth
-from vidstate.inference.data.batch import Batch
+from vidstate.inference.data.batch import Batch, schedule_for
 from vidstate.inference.data.reading import FIT, Source, read, warn_of
 from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
 from vidstate.inference.em.lbfgs import Objective, information, no_prior
 from vidstate.inference.em.plan import Options
 from vidstate.inference.queries.asking import Question
 from vidstate.inference.queries.likelihood import likelihood_at, terms_of
-from vidstate.inference.runtime.jax_calls import Seed, own_copy, precision, to_numpy
+from vidstate.inference.runtime.jax_calls import Seed, own_copy, precision, quickly_compiled, to_numpy
 from vidstate.models.constraints import bounds, from_unconstrained, intersection, is_circular, is_real, is_simplex
 from vidstate.models.parameters import Slot, Values
 from vidstate.models.structures.base import Model
@@ -49,7 +49,9 @@ class NumPyroModel:
         self.slots = {name: slot for name, slot in slots.items() if not fitted.is_fixed(name)}
         self._priors = {name: prior for name, prior in fitted.priors if prior.pseudo_counts is None}
         values = {name: value for name, value in fitted.values().items() if name in self.slots}
-        precisions = to_numpy(_information(*own_copy((Question(fitted, batch), values))))
+        quick = batch.with_schedule(schedule_for(fitted))
+        precisions, is_unsafe = to_numpy(_information(*own_copy((Question(fitted, quick), values))))
+        self._quick = quick.with_schedule(quick.schedule.in_log_space()) if is_unsafe else quick
         self._vague: dict[str, Vague] = {}
         self.start: Values = {}
         for name, slot in self.slots.items():
@@ -71,6 +73,12 @@ class NumPyroModel:
         values = {name: self._draw(name, slot) for name, slot in self.slots.items()}
         question = Question(self.fitted, jax.tree.map(jnp.asarray, self._batch))
         numpyro.factor("data", likelihood_at(question, values))
+
+    def for_one_chain(self) -> "NumPyroModel":
+        """The same with faster kernels, which need double precision and must not be vectorised."""
+        faster = copy.copy(self)
+        faster._batch = self._quick
+        return faster
 
     def _draw(self, name: str, slot: Slot) -> Array:
         if is_simplex(slot.constraint):
@@ -154,13 +162,12 @@ def _inside(support: constraints.Constraint, value: np.ndarray) -> np.ndarray:
     return np.where(value - low < 1e-9, low + margin, np.where(high - value < 1e-9, high - margin, value))
 
 
-@eqx.filter_jit
-def _information(question: Question, values: Values) -> Values:
-    posterior, expected = smooth(*question.parts())[1:3]
+@quickly_compiled
+def _information(question: Question, values: Values) -> tuple[Values, Any]:
+    _, posterior, expected, _, is_unsafe = smooth(*question.parts())
 
-    return information(
-        Objective(terms_of(question), (expected, posterior), no_prior), values, question.model.all_specs()
-    )
+    objective = Objective(terms_of(question), (expected, posterior), no_prior)
+    return information(objective, values, question.model.all_specs()), is_unsafe
 
 
 def _vague(slot: Slot, free: np.ndarray, row_information: np.ndarray) -> Vague:

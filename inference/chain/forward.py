@@ -14,7 +14,7 @@ from jax import Array
 
 from vidstate.inference.chain.parallel_scan import parallel_scan
 from vidstate.inference.chain.schedule import MOST_FUSED_CELLS, Schedule
-from vidstate.models.parameters import safe_logsumexp
+from vidstate.models.parameters import folded, safe_logsumexp
 from vidstate.models.structures.base import Chain
 
 Reduce = Callable[..., Array]  # log-sum-exp adds paths up; max keeps the best
@@ -159,7 +159,7 @@ def forward(
         return jax.lax.scan(saving, first, rows)[1]
 
     rows = _ScanRow(evidence, moves_by_row(chain), at.time)
-    peaks, filtered = schedule.as_one_kernel(loop, *first.shape)(chain, first, rows)
+    peaks, filtered = schedule.as_one_kernel(loop, *first.shape, reversible=True)(chain, first, rows)
     closing = reduce(closed(chain, filtered, at.time[:, None, None]).reshape(len(filtered), -1), axis=1)
     return Forward(jnp.where(at.live, peaks + jnp.where(at.ends, closing, 0), 0).sum(), filtered)
 
@@ -196,7 +196,9 @@ def _levelled(logs: Array) -> tuple[Array, Array]:
 
 def state_probabilities(belief: Array) -> Array:
     """Beliefs as probabilities of the states, whatever their age."""
-    return jax.nn.softmax(belief, axis=(-2, -1)).sum(-1)
+    peak = folded(jnp.maximum, folded(jnp.maximum, belief, axis=-1), axis=-1)
+    weights = folded(jnp.add, jnp.exp(belief - jax.lax.stop_gradient(peak)[..., None, None]), axis=-1)
+    return weights / folded(jnp.add, weights, axis=-1)[..., None]
 
 
 def with_labels(evidence: Array, labels: Array | None) -> Array:

@@ -29,14 +29,18 @@ class Schedule(NamedTuple):
         affordable = states <= MOST_CHUNKED_STATES and rows * states**2 <= MOST_CHUNKED_CELLS
         return math.isqrt(rows) if self.accelerator and rows >= SHORTEST_CHUNKED and affordable else None
 
-    def as_one_kernel(self, loop: Callable[..., tuple], states: int, ages: int) -> Callable[..., tuple]:
+    def as_one_kernel(
+        self, loop: Callable[..., tuple], states: int, ages: int, *, reversible: bool = False
+    ) -> Callable[..., tuple]:
         """A loop over a few numbers, compiled whole. Before JAX 0.12, a CPU would dispatch each operation of each step.
 
-        Its derivative is two such loops.
+        It can be differentiated in forward mode, or else if `reversible` in reverse mode.
         """
         is_small = states <= MOST_FUSED_STATES and states * ages <= MOST_FUSED_CELLS
         if self.accelerator or not (self.fused and is_small) or jax.__version_info__ >= (0, 12):
             return loop
+        if not reversible:
+            return partial(_whole, loop)
         fused = jax.custom_vjp(partial(_whole, loop))
         fused.defvjp(partial(_whole, partial(jax.vjp, loop)), partial(_whole, lambda pull, outputs: pull(outputs)))
         return fused

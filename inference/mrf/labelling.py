@@ -16,7 +16,7 @@ def pair_cost(problem: Problem, edge: int, earlier: int, later: int) -> float:
     return cost
 
 
-@compiled()
+@compiled(nogil=True)
 def energy(problem: Problem, labels: np.ndarray) -> float:
     total = 0.0
     for node in range(len(labels)):

@@ -70,7 +70,7 @@ def _cost(problem: Problem, arcs: Arcs, arc: int, label: int, neighbours_label: 
     return pair_cost(problem, arcs.edge[arc], earlier, later)
 
 
-@compiled()
+@compiled(nogil=True)
 def _grow_forest(arcs: Arcs, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Nodes among which no edges form a cycle, parents first; and each node's parent, -1 for roots and outsiders."""
     chosen, parent = np.zeros(len(seeds), np.bool_), np.full(len(seeds), -1)
@@ -94,7 +94,7 @@ def _grow_forest(arcs: Arcs, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return order[:count], parent
 
 
-@compiled()
+@compiled(nogil=True)
 def _relabel_forest(problem: Problem, arcs: Arcs, labels: np.ndarray, order: np.ndarray, parent: np.ndarray) -> None:
     """Dynamic programming from the leaves to the roots, and back."""
     n_labels = problem.unary.shape[1]
@@ -120,7 +120,7 @@ def _relabel_forest(problem: Problem, arcs: Arcs, labels: np.ndarray, order: np.
         labels[node] = answers[node, labels[parent[node]] if parent[node] >= 0 else 0]
 
 
-@compiled()
+@compiled(nogil=True)
 def _relabel_groups(problem: Problem, arcs: Arcs, labels: np.ndarray) -> None:
     group, members = np.full(len(labels), -1), np.empty(len(labels), np.int64)
     totals = np.empty(problem.unary.shape[1])

@@ -181,7 +181,7 @@ def _in_pieces(query: Any, checked: _Checked, schedule: Schedule, data: Data, ke
     nothing: Any = np.zeros(belief.shape)
     onwards: dict[int, Any] = {0: nothing}
     for first in firsts[:-1] if query.onward else ():
-        onwards[first + length] = answer(query.onward, first, Messages(onwards[first], nothing)).onward  # type: ignore[arg-type]
+        onwards[first + length] = answer(query.onward, first, Messages(onwards[first], nothing)).onward
     total, by_row, backward = 0.0, None, nothing
     for first in reversed(firsts) if query.onward else firsts:
         keys = [] if key is None else [jax.random.fold_in(key, first)]

@@ -16,7 +16,7 @@ from vidstate.inference.data.checks import complete
 from vidstate.inference.data.kinds import column_kinds
 from vidstate.inference.data.reading import Source, are_names, bound, is_frame, named_inputs
 from vidstate.inference.data.sequences import Data, read_inputs
-from vidstate.inference.queries.asking import Answer, Query, Question, ask, asked
+from vidstate.inference.queries.asking import Query, ask, asked
 from vidstate.inference.queries.posteriors import unclosed
 from vidstate.inference.queries.sample import simulate
 from vidstate.inference.runtime.jax_calls import Seed, as_key, precision, quickly_compiled, to_numpy
@@ -73,7 +73,7 @@ def forecast(
     ahead = read_inputs(future, (steps,) * count, "list" if ids else past.form)
     if ahead.shape[1] != past.inputs.shape[1]:
         raise ValueError(f"`future_inputs` has {ahead.shape[1]} columns, and `inputs` has {past.inputs.shape[1]}")
-    _, beliefs = ask(Query(_beliefs), model, past, only=ends - 1)
+    _, beliefs = ask(Query(unclosed), model, past, only=ends - 1)
     back = np.arange(1, model.emission.reach() + 1)
     lengths = np.array(past.lengths)[last, None]
     previous = np.where((back <= lengths)[..., None], past.x[np.maximum(ends[:, None] - back, 0)], np.nan)
@@ -120,11 +120,6 @@ def _in_order(future: Any, past: Data) -> Any:
     columns, name = Columns(as_frame(future)), past.schema.time
     found = clocks(columns, (), name if isinstance(name, str) and name in columns else None)
     return future.iloc[np.argsort(lay_out(np.zeros(len(future), int), found, past.schema.step).places)]
-
-
-def _beliefs(question: Question) -> Answer:
-    result = unclosed(question)
-    return Answer(result.log_likelihood, result.filtered, result.filtered[-1])
 
 
 @quickly_compiled

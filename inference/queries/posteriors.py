@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from vidstate.inference.chain.forward import Forward, forward, state_probabilities
+from vidstate.inference.chain.forward import forward, state_probabilities
 from vidstate.inference.chain.forward_backward import is_scaled, silence, smooth
-from vidstate.inference.chain.scaled import scaled_filter
+from vidstate.inference.chain.scaled import FLOOR, scaled_filter
 from vidstate.inference.chain.schedule import Schedule
 from vidstate.inference.chain.viterbi import draw_paths, viterbi
 from vidstate.inference.data.reading import Source
@@ -86,10 +86,15 @@ def posterior_of(model: Model, data: Data) -> np.ndarray:
     return ask(POSTERIOR, model, data)[1]
 
 
-def unclosed(question: Question) -> Forward:
-    """The forward pass over rows that need not be the last of their sequences."""
+def unclosed(question: Question) -> Answer:
+    """The belief about each row given those so far, which need not be the last of their sequences."""
     chain, evidence, at, schedule = question.parts()
-    return forward(chain._replace(final=None), evidence, at, schedule, before=question.before)
+    if not (schedule.dense and is_scaled(chain, len(evidence), schedule)):
+        total, beliefs = forward(chain._replace(final=None), evidence, at, schedule, before=question.before)
+        return Answer(total, beliefs, beliefs[-1])
+    found = scaled_filter(chain, evidence, at, schedule, jnp.exp((question.received or silence(chain)).onward))
+    beliefs = jnp.log(found.joint - FLOOR)
+    return Answer(found.log_likelihood, beliefs, beliefs[-1], None, found.is_unsafe)
 
 
 def _scoring(schedule: Schedule) -> Query:
@@ -121,8 +126,8 @@ def _posterior(question: Question) -> Answer:
 
 
 def _filtered(question: Question) -> Answer:
-    result = unclosed(question)
-    return Answer(result.log_likelihood, state_probabilities(result.filtered), result.filtered[-1])
+    answer = unclosed(question)
+    return answer._replace(by_row=state_probabilities(answer.by_row))
 
 
 def _viterbi(question: Question) -> Answer:

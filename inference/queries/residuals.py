@@ -38,13 +38,13 @@ def normal_scores(model: Model, data: Data, seed: Seed) -> Any:
 
 def _residuals(question: Question, key: Array) -> Answer:
     result, chain = unclosed(question), question.model.chain(question.batch.inputs)
-    before = result.filtered[0] if question.before is None else question.before
+    before = result.by_row[0] if question.before is None else question.before
     below = question.model.emission.expect(_probability_below, question.batch.rows, key)
     share = (
-        state_probabilities(predictions(chain, result.filtered, question.batch.positions, before))[..., None] * below
+        state_probabilities(predictions(chain, result.by_row, question.batch.positions, before))[..., None] * below
     ).sum(1)
     edge = jnp.finfo(share.dtype).eps
-    return Answer(result.log_likelihood, ndtri(jnp.clip(share, edge, 1 - edge)), result.filtered[-1])
+    return result._replace(by_row=ndtri(jnp.clip(share, edge, 1 - edge)))
 
 
 def _probability_below(distribution: Distribution, x: Array, key: Array) -> Array:

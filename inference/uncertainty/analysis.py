@@ -8,8 +8,7 @@ import pandas as pd
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.inference.chain.schedule import Schedule
-from vidstate.inference.data.batch import pack
+from vidstate.inference.data.batch import schedule_for
 from vidstate.inference.data.kinds import Kind
 from vidstate.inference.data.reading import Source, read
 from vidstate.inference.data.sequences import Data
@@ -17,7 +16,6 @@ from vidstate.inference.em.fitter import Fitter
 from vidstate.inference.em.plan import Options
 from vidstate.inference.em.result import Fit
 from vidstate.inference.queries.posteriors import score
-from vidstate.inference.runtime.devices import on_cpu
 from vidstate.inference.runtime.jax_calls import own_copy, precision
 from vidstate.inference.uncertainty import long_run
 from vidstate.inference.uncertainty.coordinates import Coordinates
@@ -62,9 +60,7 @@ def analyse(fit: Fit, source: Source, level: float) -> Analysis:
     slots = fitter.plan(fit.order).slots
     with precision():
         coordinates = own_copy(Coordinates.of(fitter.model, slots))
-        surface = Surface(
-            coordinates, pack(data, fitter.model.emission.reach()).with_schedule(Schedule(not on_cpu(), fused=True))
-        )
+        surface = Surface(coordinates, fitter.problems[0].batch.with_schedule(schedule_for(fitter.model)))
         delta = DeltaMethod(
             coordinates, covariance(surface, coordinates, fit.last_gain, fit.status == "converged"), level
         )
