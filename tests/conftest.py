@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     """Most of the suite's time is compilation. Workers and commands inherit these settings, and share one cache."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile its imports again
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         cache = tempfile.TemporaryDirectory()
         config.add_cleanup(cache.cleanup)
