@@ -222,3 +222,20 @@ def test_missing_footage_and_unfamiliar_activity_are_shown_as_such(output, tmp_p
     assert run(tmp_path / "new.csv", "--scene", tmp_path / "known" / "scene.vidstate", "-o", tmp_path / "new")[0] == 0
     first = open_page(tmp_path / "new" / "report.html").locator("#unusual li").first.inner_text()
     assert "Unfamiliar activity" in first and "unlike any activity" in first
+
+
+def test_a_quick_pass_says_what_it_may_have_missed(output, tmp_path, open_page):
+    images = (frame.image for frame in yard.frames(40, yard.walker(21, 27)))
+    video, folder = yard.record(tmp_path / "a.mp4", images, 5, "keyint=10"), tmp_path / "out"
+    code, lines = run(video, "-o", folder, "--quick", "--scene", output / "scene.vidstate")
+    assert (code, complaints(lines)) == (0, [])
+    assert "in view for under 2.0 s may have been missed" in lines[-2]
+    yard.assert_spans(yard.active_spans(folder / "a" / "segments.csv"), [(21, 27)])
+    assert (folder / "a" / "clips" / "segment-002.mp4").is_file()
+    quick = json.loads((folder / "a" / "segments.json").read_bytes())["quick"]
+    assert quick["longest_skip"] == 2
+    assert 16 <= quick["skipped_seconds"] <= 40 - 8
+    page = open_page(folder / "report.html")
+    assert "missed anything in view for under 2.0 s" in page.locator("#quick").inner_text()
+    assert page.locator(".lane .skipped").count() >= 2
+    assert 'id="quick"' not in (output / "report.html").read_text("utf-8")

@@ -46,6 +46,7 @@ def activity(
     join: bool = False,
     clock: str | datetime | None = None,
     fps: float | None = None,
+    quick: bool = False,
     cache: Folder = None,
     proxies: Folder = None,
     jobs: int | None = 1,
@@ -63,7 +64,7 @@ def activity(
     """
     recipe = SceneRecipe(scene, method, features, paper, model, time_scale, seed)
     reader = Reader(
-        read_limits(start, end), Workers(jobs, scheduler), cache, proxies, partial(progress, "Finding events")
+        read_limits(start, end), Workers(jobs, scheduler), cache, proxies, quick, partial(progress, "Finding events")
     )
     columns = scene.segmenter.columns if scene else ()
     sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join, columns)

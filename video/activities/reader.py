@@ -27,11 +27,14 @@ class Reader:
     workers: Workers
     cache: Folder
     proxies: Folder
+    quick: bool
     advance: Advance
 
     def read(self, sources: list[Source], front_end: FrontEnd | None, failures: list[Exception]) -> list[Reading]:
         if front_end is None or not sources[0].videos:
             return surviving(self._table, sources, failures)
+        if self.quick and not front_end.is_default:
+            raise ValueError("a quick pass does not apply to the published recipe, or to colours")
         planned = surviving(lambda source: (source, self._job(source, front_end)), sources, failures)
         results = extract_all([job for _, job in planned], self.workers, self.cache, self.advance)
         readings = []
@@ -49,8 +52,8 @@ class Reader:
         return Reading(source, *excerpt(source, source.span(*self.limits)))
 
     def _job(self, source: Source, front_end: FrontEnd) -> Job:
-        """Part of a recording gets no proxy, since the padding of its clips may reach beyond it."""
+        """What is read only in part gets no proxy, since the padding of its clips may reach beyond that."""
         span = source.span(*self.limits)
-        if self.proxies is None or span not in EVERYTHING or not is_worth_a_proxy(source.videos[0]):
-            return Job(source.videos, front_end, span)
+        if self.proxies is None or self.quick or span not in EVERYTHING or not is_worth_a_proxy(source.videos[0]):
+            return Job(source.videos, front_end, span, quick=self.quick)
         return Job(source.videos, front_end, span, Path(self.proxies, f"{uuid.uuid4().hex}.mp4").absolute())

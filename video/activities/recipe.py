@@ -63,7 +63,7 @@ class SceneRecipe:
             return own
         size = first.videos[0].size
         own = own or FrontEnd.for_camera(size, self.options["features"], self.paper)
-        if given and (own.paper or own.features == "colour"):
+        if given and not own.is_default:
             raise ValueError("the sensitivity and the least size do not apply to the published recipe, or to colours")
         if "min_size" in given:
             given["min_size"] *= own.frame_size[0] / size[0]

@@ -50,6 +50,12 @@ class Recording:
         """The time with no data."""
         return float((self.segments["end"] - self.segments["start"])[self.segments["state"] == NO_DATA].sum())
 
+    @property
+    def skipped(self) -> pd.DataFrame | None:
+        """The start and end of each stretch between key frames that a quick pass left out. None after an exact one."""
+        job, extraction = self.reading.job, self.reading.extraction
+        return pd.DataFrame(extraction.skipped, columns=["start", "end"]) if job and job.quick and extraction else None
+
 
 @dataclass(frozen=True)
 class Reading:

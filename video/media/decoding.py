@@ -10,16 +10,18 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 
-from vidstate.video.media.schedule import EVERYTHING, Span, Timetable, interval_of, thinned
+from vidstate.video.media.schedule import EVERYTHING, Floor, Span, Timetable, interval_of, no_floor, thinned
 
 MAX_SIDE = 16_384  # pixels; twice the width of 8K video
 FALLBACK_RATE = 25  # frames a second, for a stream that states none
 RESTART_SECONDS = 1.0  # a clock that falls back by more has restarted; by less, it only jitters
 TIME_DECIMALS = 6
+ROUNDING = 10.0**-TIME_DECIMALS
 LEAST_STEP = 1e-3  # seconds between two pictures that claim one time
 REORDER_SECONDS = 1.0  # how long before its turn a picture may be stored, at most
 RECENT_PACKETS = 16  # H.264 reorders no further
 MAX_HELD_PACKETS = 2_000  # bounds the memory for a stream without key frames
+SHORTEST_SEEK, LONGEST_SEEK = 10.0, 1e8  # seconds: a shorter wait is read through, and a longer might overflow
 MAX_FAILED_READS = 100  # in a row, before the rest of a file is given up
 MISSING_SECONDS = 2.0  # a shortfall against the header's duration that means the file was cut
 
@@ -44,7 +46,10 @@ def video_stream(container: InputContainer) -> av.VideoStream:
 class Decoder:
     """One pass over a container's video. Afterwards `end` is how far it reached, and `damage` what was wrong."""
 
-    def __init__(self, container: InputContainer, fps: float | None = None, *, live: bool = False) -> None:
+    def __init__(
+        self, container: InputContainer, fps: float | None = None, *, live: bool = False, origin: float | None = None
+    ) -> None:
+        """`origin` is the first picture's stamp, in seconds, if another pass has found it."""
         self.stream = video_stream(container)
         self._codec = self.stream.codec_context
         self._codec.thread_type = "SLICE" if live else "AUTO"  # a thread for each frame would delay a live picture
@@ -57,7 +62,7 @@ class Decoder:
         self._tick = float(self.stream.time_base or Fraction(1, av.time_base))
         # AVI files and bare streams do not say when a picture is shown, but it leaves the decoder in its turn.
         self._by_decoding_time = not stamped or container.format.name == "avi"
-        self._origin: float | None = None
+        self.origin = origin
         self._can_skip = False
         self._recent: deque[float] = deque(maxlen=RECENT_PACKETS)
         self._faults = 0
@@ -76,20 +81,35 @@ class Decoder:
         if self._finished and stated and stated - self.end > max(MISSING_SECONDS, 2 / self.rate):
             return f"the file is cut short: it stops at {self.end:.0f} s of {stated:.0f} s"
         if self._faults:
-            return f"the file is damaged or cut short: {self._faults} of its frames could not be read in full"
+            return f"the file is damaged or cut short: at least {self._faults} of its frames could not be read in full"
         return None
 
-    def pictures(self, spans: Sequence[Span] = EVERYTHING, rate: float | None = None) -> Pictures:
+    def pictures(
+        self, spans: Sequence[Span] = EVERYTHING, rate: float | None = None, floor: Floor = no_floor
+    ) -> Pictures:
         """The pictures within `spans`, at most `rate` a second, timed from the container's first. The times rise."""
-        yield from thinned(self._pictures(spans, rate), rate)
+        yield from thinned(self._pictures(spans, rate, floor), rate)
 
-    def _pictures(self, spans: Sequence[Span], rate: float | None) -> Pictures:
-        schedule = Timetable(spans)
+    def packets(self, spans: Sequence[Span], floor: Floor = no_floor) -> Iterator[av.Packet | None]:
+        """Those that the spans need, and all that follow the last. None stands for a break, or the end."""
+        return self._needed(self._retimed(self._packets()), Timetable(spans, floor))
+
+    def shown_at(self, packet: av.Packet) -> float:
+        """The time of a packet's picture, once the origin is known. With no stamp, it is right to a few frames."""
+        if packet.pts is None:
+            return self._seconds(packet.dts or 0) + self._codec.reorder_depth / self.rate
+        return self._seconds(packet.pts)
+
+    def _seconds(self, stamp: int) -> float:
+        return -math.inf if self.origin is None else round(stamp * self._tick - self.origin, TIME_DECIMALS)
+
+    def _pictures(self, spans: Sequence[Span], rate: float | None, floor: Floor) -> Pictures:
+        schedule = Timetable(spans, floor)
         time = -1 / self.rate
-        for packet in self._needed(self._retimed(self._packets()), Timetable(spans)):
+        for packet in self.packets(spans, floor):
             if rate and packet and self._can_skip:
                 self._skip_if_spare(packet, rate)
-            for picture in self._decode(packet):
+            for picture in self.decode(packet):
                 time = self._time_of(picture, time)
                 wait = schedule.wait(time)
                 if wait == math.inf:
@@ -131,20 +151,34 @@ class Decoder:
     def _needed(self, packets: Iterator[av.Packet], schedule: Timetable) -> Iterator[av.Packet | None]:
         """Leave out each run from one key frame to the next that no span needs. Unlike a seek, this suits any file."""
         held: list[av.Packet] = []
-        margin = 0.0
+        margin, sought = 0.0, -math.inf
         for packet in packets:
             margin = max(margin, self._lead_of(packet))
-            time = -math.inf if self._origin is None else (packet.dts or 0) * self._tick - self._origin
-            wait = schedule.wait(time - margin) if time > margin else 0.0
-            if packet.is_keyframe and held and wait > 2 * margin:
+            earliest = self._seconds(packet.dts or 0) - margin  # of the pictures still to come
+            wait = schedule.wait(earliest) if earliest > 0 else 0.0
+            shown = earliest + 2 * margin if packet.pts is None else self._seconds(packet.pts)
+            spare = earliest + wait - shown if 0 < wait < math.inf else -math.inf  # before the next wanted picture
+            if packet.is_keyframe and spare > SHORTEST_SEEK and shown > sought and self._is_indexed():
+                held.clear()
+                yield None
+                sought = shown + min(spare, LONGEST_SEEK)
+                self._container.seek(round((sought + (self.origin or 0)) / self._tick), stream=self.stream)
+                continue
+            if packet.is_keyframe and held and spare > -2 * ROUNDING:
                 held.clear()
                 yield None
             held.append(packet)
-            if wait <= 2 * margin or wait == math.inf or len(held) > MAX_HELD_PACKETS:
+            if spare < 2 * ROUNDING or len(held) > MAX_HELD_PACKETS:
                 yield from held
                 held.clear()
         yield from held
         yield None
+
+    def _is_indexed(self) -> bool:
+        """Whether an index gives the time and place of every picture, as a whole MP4 file's does, so a seek is safe."""
+        index = self.stream.index_entries
+        is_complete = not self._by_decoding_time and 0 < len(index) == self.stream.frames
+        return is_complete and index[-1].pos + index[-1].size <= (self._container.size or 0)
 
     def _lead_of(self, packet: av.Packet) -> float:
         """How long before its turn a picture is stored, with two frames to spare."""
@@ -155,8 +189,8 @@ class Decoder:
     def _skip_if_spare(self, packet: av.Packet, rate: float) -> None:
         """A picture is not decoded if it would be thinned out, and no other is predicted from it."""
         is_spare = False
-        if packet.pts is not None and self._origin is not None:
-            time = round(packet.pts * self._tick - self._origin, TIME_DECIMALS)
+        if packet.pts is not None and self.origin is not None:
+            time = self._seconds(packet.pts)
             interval = interval_of(time, rate)
             is_spare = any(other < time and interval_of(other, rate) == interval for other in self._recent)
             self._recent.append(time)
@@ -164,7 +198,7 @@ class Decoder:
                 self.end = max(self.end, time + self._duration_of(packet))
         self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """Decode a packet or, given None, drain the decoder and leave it ready for a key frame."""
         try:
             pictures = self._codec.decode(packet)
@@ -180,11 +214,11 @@ class Decoder:
         stamp = picture.dts if picture.pts is None else picture.pts
         if stamp is None:
             return previous + 1 / self.rate
-        if self._origin is None:
-            self._origin = stamp * self._tick
+        if self.origin is None:
+            self.origin = stamp * self._tick
             # Other codecs may predict from pictures that they mark as spare, and half of a picture is never spare.
             self._can_skip = self._codec.name == "h264" and not picture.interlaced_frame
-        return max(round(stamp * self._tick - self._origin, TIME_DECIMALS), previous + LEAST_STEP)
+        return max(self._seconds(stamp), previous + LEAST_STEP)
 
     def _duration_of(self, picture: av.VideoFrame | av.Packet) -> float:
         return picture.duration * self._tick if picture.duration and self._stamped else 1 / self.rate

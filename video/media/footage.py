@@ -1,17 +1,19 @@
 """One or more videos, read as one recording. Their clocks may leave gaps between them, or make them overlap."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from vidstate.video.media.decoding import TIME_DECIMALS, Pictures
+from vidstate.video.media.decoding import ROUNDING, TIME_DECIMALS, Pictures
 from vidstate.video.media.frames import Outcome, Video
 from vidstate.video.media.schedule import Span
 
 CLOCK_SLACK = 2.5  # seconds of gap or overlap that are none: names give whole seconds, and recorders drift
-ROUNDING = 10.0**-TIME_DECIMALS
 
 
 @dataclass
@@ -20,7 +22,19 @@ class Log:
 
     starts: list[float] = field(default_factory=list)  # of each video reached, in the recording's seconds
     end: float = 0.0
-    damage: list[str] = field(default_factory=list)
+    damage: dict[Path, str] = field(default_factory=dict)
+
+
+class Turn(NamedTuple):
+    """One video's part in a pass over its recording."""
+
+    video: Video
+    offset: float  # where it starts
+    spans: list[Span]  # what to read of it, in its own seconds
+    outcome: Outcome  # for the reader to fill in
+
+    def in_recording(self, time: float) -> float:
+        return round(time + self.offset, TIME_DECIMALS)
 
 
 class Coverage:
@@ -40,6 +54,10 @@ class Coverage:
         """How much footage lies between two times."""
         before, after = np.interp((start, end), self._edges, self._totals)
         return float(after - before)
+
+    def reached(self, start: float, seconds: float) -> float:
+        """The time by which this much footage has passed since `start`."""
+        return float(np.interp(np.interp(start, self._edges, self._totals) + seconds, self._totals, self._edges))
 
     def gap_around(self, span: Span) -> Span | None:
         gaps = self._edges[1:-1].reshape(-1, 2).tolist()
@@ -63,7 +81,15 @@ def placed(begins: float | None, end: float, lead: float) -> tuple[float, float]
 
 
 def joined_pictures(videos: Sequence[Video], spans: Sequence[Span], rate: float | None, log: Log) -> Pictures:
-    """The pictures within `spans`. A video starts by its clock, or else where the one before it really ended.
+    """The pictures within `spans`."""
+    with closing(turns(videos, spans, log)) as each:
+        for turn in each:
+            with closing(turn.video.pictures(turn.spans, rate, turn.outcome)) as pictures:
+                yield from ((turn.in_recording(time), picture) for time, picture in pictures)
+
+
+def turns(videos: Sequence[Video], spans: Sequence[Span], log: Log) -> Generator[Turn]:
+    """A video starts by its clock, or else where the one before it really ended, so each must be read in its turn.
 
     A stretch that two videos hold is read from the earlier.
     """
@@ -75,12 +101,13 @@ def joined_pictures(videos: Sequence[Video], spans: Sequence[Span], rate: float 
             return
         log.starts.append(offset)
         own = [(max(start, unread) - offset, end - offset) for start, end in spans if end > unread]
-        outcome = Outcome()
-        for time, picture in video.pictures(own, rate, outcome):
-            yield round(time + offset, TIME_DECIMALS), picture
-        log.end = max(log.end, round(offset + outcome.end, TIME_DECIMALS))
-        if outcome.damage:
-            log.damage.append(f"{video.path}: {outcome.damage}")
+        turn = Turn(video, offset, own, Outcome())
+        try:
+            yield turn
+        finally:
+            log.end = max(log.end, turn.in_recording(turn.outcome.end))
+            if turn.outcome.damage:
+                log.damage[video.path] = turn.outcome.damage
 
 
 def _guess_duration(video: Video) -> float:

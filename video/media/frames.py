@@ -19,7 +19,7 @@ from av.format import Flags
 from vidstate.video.media.containers import explaining_size, open_container
 from vidstate.video.media.decoding import FALLBACK_RATE, Decoder, Pictures
 from vidstate.video.media.scaling import Scaler, Size, displayed_size
-from vidstate.video.media.schedule import EVERYTHING, Span, Timetable, thinned
+from vidstate.video.media.schedule import EVERYTHING, Floor, Span, Timetable, no_floor, thinned
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 TIME_SLACK = 1e-3  # seconds by which two readings of one time may differ
@@ -67,27 +67,30 @@ class Video:
         if noted.damage and outcome is None:
             warnings.warn(f"{self.path}: {noted.damage}", stacklevel=2)
 
-    def pictures(self, spans: Sequence[Span], rate: float | None, outcome: Outcome) -> Pictures:
+    def pictures(
+        self, spans: Sequence[Span], rate: float | None, outcome: Outcome, floor: Floor = no_floor
+    ) -> Pictures:
         """The same frames as they leave the decoder."""
         read = self._read_folder if self.path.is_dir() else self._read_file
         with _naming(self.path):
-            yield from read(spans, rate, outcome)
+            yield from read(spans, rate, outcome, floor)
 
-    def _read_file(self, spans: Sequence[Span], rate: float | None, outcome: Outcome) -> Pictures:
+    def _read_file(self, spans: Sequence[Span], rate: float | None, outcome: Outcome, floor: Floor) -> Pictures:
         with open_container(self.path) as container:
             decoder = Decoder(container, self.rate)
-            yield from decoder.pictures(spans, rate)
-            outcome.end, outcome.damage = decoder.end, decoder.damage
+            try:
+                yield from decoder.pictures(spans, rate, floor)
+            finally:
+                outcome.end, outcome.damage = decoder.end, decoder.damage
 
-    def _read_folder(self, spans: Sequence[Span], rate: float | None, outcome: Outcome) -> Pictures:
-        for time, path in thinned(self._images_within(spans, outcome), rate):
+    def _read_folder(self, spans: Sequence[Span], rate: float | None, outcome: Outcome, floor: Floor) -> Pictures:
+        for time, path in thinned(self._images_within(Timetable(spans, floor), outcome), rate):
             try:
                 yield time, _read_image(path)
             except ValueError as error:
                 outcome.damage = f"damaged images were left out, such as {path.name}: {error}"
 
-    def _images_within(self, spans: Sequence[Span], outcome: Outcome) -> Iterator[tuple[float, Path]]:
-        schedule = Timetable(spans)
+    def _images_within(self, schedule: Timetable, outcome: Outcome) -> Iterator[tuple[float, Path]]:
         for index, path in enumerate(image_files(self.path)):
             wait = schedule.wait(index / self.rate)
             if wait == math.inf:

@@ -4,16 +4,17 @@ import queue
 import threading
 from collections.abc import Generator
 from contextlib import closing
-
-from vidstate.video.media.frames import Frame
+from typing import TypeVar
 
 DEPTH = 8  # frames; enough to ride out a key frame, and few enough to hold at 4K
 STOP_SECONDS = 0.5  # the next frame may lie hours into a file, and Ctrl-C must not wait for it
 
+T = TypeVar("T")
 
-def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
+
+def read_ahead(frames: Generator[T]) -> Generator[T]:
     """The same frames, and the same error if there is one. Closing it stops the thread, which closes `frames`."""
-    coming: queue.Queue[Frame | Exception | None] = queue.Queue(DEPTH)
+    coming: queue.Queue[T | Exception | None] = queue.Queue(DEPTH)
     stopped = threading.Event()
     reader = threading.Thread(target=_read, args=(frames, coming, stopped), daemon=True)
     reader.start()
@@ -29,7 +30,7 @@ def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
         reader.join(STOP_SECONDS)
 
 
-def _read(frames: Generator[Frame], coming: queue.Queue[Frame | Exception | None], stopped: threading.Event) -> None:
+def _read(frames: Generator[T], coming: queue.Queue[T | Exception | None], stopped: threading.Event) -> None:
     try:
         with closing(frames):
             for frame in frames:

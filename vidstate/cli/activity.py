@@ -23,6 +23,7 @@ REGION = "x,y,width,height, or the x,y of a polygon's corners, in pixels or with
 TIME_SCALE = "About the shortest visit or absence. [default: measured]"
 SENSITIVITY = "2 finds fainter things, and 0.5 only plainer ones. [default: 1]"
 MIN_SIZE = "The side of the smallest thing that counts."
+QUICK = "Skip from key frame to key frame while nothing changes. May miss what is briefer."
 METHOD = "Ours, or Xiang and Gong's HMM, curve evolution or forward-backward relevance. [default: auto]"
 
 
@@ -40,12 +41,11 @@ def activity(
     join: Annotated[bool, Option("--join", help="Read the inputs as consecutive parts of one recording.")] = False,
     clock: Annotated[str | None, Option(metavar="DATE-TIME", help="Of the first frame. [default: by name]")] = None,
     fps: Fps = None,
+    quick: Annotated[bool, Option("--quick", help=QUICK)] = False,
     clips: Annotated[Literal["preview", "full", "none"], Option(help="Small, as the original, or none.")] = "preview",
     padding: Annotated[float, Option(metavar="SECONDS", help="Added at each end of a clip.")] = PADDING,
     time_scale: Annotated[float | None, Option(metavar="SECONDS", help=TIME_SCALE)] = None,
-    jobs: Annotated[
-        int | None, Option("--jobs", "-j", metavar="N", help="Recordings at once. [default: cores]")
-    ] = None,
+    jobs: Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Processes. [default: cores]")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's cluster.")] = None,
     method: Annotated[Literal["auto", "mohmm", "dce", "fbr"] | None, Option(help=METHOD)] = None,
     features: Annotated[Literal["events", "colour"] | None, Option(help="What is counted. [default: events]")] = None,
@@ -93,6 +93,7 @@ def activity(
             start=start or 0,
             end=end or math.inf,
             clock=clock,
+            quick=quick,
             cache=output / CACHE_FOLDER,
             proxies=out.draft / SCRATCH / "proxies" if clips == "preview" else None,
             jobs=jobs,
@@ -116,6 +117,7 @@ def _say_error(error: Exception) -> None:
 
 def sum_up(result: Activity, output: Path) -> None:
     from vidstate.inference.wording import counted
+    from vidstate.reports.activity_quick import skipped_in
     from vidstate.reports.wording import length
 
     for recording in result.recordings[:LISTED]:
@@ -125,4 +127,7 @@ def sum_up(result: Activity, output: Path) -> None:
         say(f"{recording.name}: {segments} ({share}), {counted(len(recording.bursts), 'brief passer')}{missing}")
     if len(result.recordings) > LISTED:
         say(f"and {len(result.recordings) - LISTED} more")
+    if (quick := skipped_in(result.recordings)) and quick.skipped_seconds:
+        skipped, longest = map(length, quick)
+        say(f"A quick pass: {skipped} was skipped, where anything in view for under {longest} may have been missed.")
     say(f"Time scale: {result.scene.segmenter.time_scale:.3g} s. Report: {output / 'report.html'}")

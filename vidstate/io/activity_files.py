@@ -17,6 +17,7 @@ from vidstate.io.files import write_csv, write_json, write_text
 from vidstate.io.model_files import load, packed, save
 from vidstate.io.result_folder import ResultFolder
 from vidstate.reports.activity import activity_report
+from vidstate.reports.activity_quick import skipped_in
 from vidstate.tables.names import listing
 from vidstate.video.activities.failures import blame
 from vidstate.video.activities.pipeline import Activity, Progress
@@ -153,10 +154,12 @@ def _summary(recording: Recording, segments: pd.DataFrame) -> dict[str, Any]:
                 row["end_clock"] = clock.at(row["end"]).isoformat(timespec="milliseconds")
         return rows
 
+    quick = skipped_in([recording])
     return {
         "name": recording.name,
         "inputs": [path.name for path in recording.paths],
         "active_seconds": round(recording.active_seconds, DECIMALS),
+        **({"quick": quick._asdict()} if quick else {}),
         "segments": records(segments),
         "bursts": records(recording.bursts),
     }

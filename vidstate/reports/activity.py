@@ -11,6 +11,7 @@ from vidstate.inference.wording import counted
 from vidstate.io.result_folder import published
 from vidstate.reports.activity_cards import Card, make_cards, state_colour
 from vidstate.reports.activity_charts import MOST_TRAJECTORIES, bic_chart, class_maps, trajectory_chart
+from vidstate.reports.activity_quick import skipped_in
 from vidstate.reports.activity_timeline import lanes
 from vidstate.reports.page import data_uri, render
 from vidstate.reports.wording import length
@@ -57,6 +58,7 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         unusual=_unusual(active),
         failures=[published(str(failure)) for failure in failures],
         damage=[note for extraction in extractions for note in extraction.damage],
+        quick=skipped_in(recordings),
         view=_view(recordings[0]),
         class_maps=class_maps(recordings),
         bic_charts={what: bic_chart(orders, what) for what, orders in curves.items() if len(orders) > 1},

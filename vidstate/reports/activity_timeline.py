@@ -9,6 +9,7 @@ import numpy as np
 from vidstate.reports.activity_cards import Card, moment
 from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.segmenters.segmentation import NO_DATA
+from vidstate.video.activities.segmenters.timeline import bridged
 
 HOUR = 3600
 STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, *(hours * HOUR for hours in (1, 2, 3, 6, 12, 24)))
@@ -27,6 +28,7 @@ class Lane:
     blocks: list[tuple[Card, float, float]]
     ticks: list[tuple[float, str]]
     level: str  # an SVG path of how much was going on
+    skipped: list[tuple[float, float]]  # the left and the width of what a quick pass left out
 
 
 def lanes(recording: Recording, cards: Sequence[Card], recordings: int) -> list[Lane]:
@@ -60,7 +62,9 @@ def _lane(recording: Recording, cards: Sequence[Card], start: float, seconds: fl
     times = np.arange(start + (-_since_round_time(recording, start, step)) % step, start + seconds * 0.96, step)
     ticks = [(place(time), _tick_label(recording, time + 1e-3, step)) for time in times]
     left = place(recording.offset)
-    return Lane(place(recording.end) - left, left, blocks, ticks, _path(level))
+    runs = [] if recording.skipped is None else bridged(recording.skipped.to_numpy(), 0).tolist()
+    skipped = [(place(first), width) for first, last in runs if (width := place(last) - place(first))]
+    return Lane(place(recording.end) - left, left, blocks, ticks, _path(level), skipped)
 
 
 def _step(seconds: float) -> int:

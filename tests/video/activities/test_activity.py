@@ -174,6 +174,8 @@ def test_the_cache_serves_only_the_same_input_and_settings(result, tmp_path, mon
     assert decodes()[1]
     assert decodes(ignore=["0,0,10,10"])[1]
     assert decodes(end=6)[1]
+    (quick, was_skimmed), (exact, was_read) = decodes(end=7, quick=True), decodes(end=7)
+    assert (was_skimmed, was_read, quick.skipped is None, exact.skipped is None) == (True, True, False, True)
     yard.film(video, 8)
     assert decodes()[0].events.empty
 
@@ -211,6 +213,7 @@ def test_open_files_and_pictures_do_not_accumulate(result, tmp_path):
         ({"fps": 0}, "frame rate"),
         ({"sensitivity": 0}, "sensitivity"),
         ({"min_size": 5, "paper": True}, "do not apply"),
+        ({"quick": True, "features": "colour"}, "quick pass does not apply"),
         ({"jobs": 0}, "jobs"),
         ({"method": "magic"}, "magic"),
         ({"scene": vs.mohmm()}, "one that `activity` learnt"),

@@ -1,5 +1,6 @@
 """A small synthetic yard with known goings-on, drawn frame by frame."""
 
+import av
 import cv2
 import numpy as np
 import pandas as pd
@@ -157,6 +158,17 @@ def film(path, seconds, *things, fps=5, first=0, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     images = (frame.image for frame in frames(seconds, *things, fps=fps, **options) if frame.time >= first)
     write_video(path, images, fps)
+    return path
+
+
+def record(path, images, fps, x264):
+    """As a camera with these settings of the encoder would."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", fps, {"preset": "superfast", "x264-params": f"scenecut=0:{x264}"})
+        stream.codec_context.width, stream.codec_context.height, stream.codec_context.thread_count = WIDTH, HEIGHT, 1
+        for image in images:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        container.mux(stream.encode(None))
     return path
 
 

@@ -1,21 +1,15 @@
-"""One pass over a recording, from frames to observations. This is the slow step, and the one that workers run."""
+"""What there is to read of a recording, and what reading it yields."""
 
-from array import array
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from vidstate.video.activities.events.front_end import FrontEnd
-from vidstate.video.activities.events.observations import Observation
-from vidstate.video.activities.view import ViewFinder
 from vidstate.video.media.footage import Coverage, Log, joined_pictures
 from vidstate.video.media.frames import Frame, Video, as_frames
-from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.proxy import copied_to_proxy
-from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.schedule import Span
 
 
@@ -25,6 +19,7 @@ class Job:
     front_end: FrontEnd
     span: Span
     proxy: Path | None = None  # where the pass leaves a small copy of its frames, for clips
+    quick: bool = False  # where key frames show nothing, the frames between them are not decoded
 
     @property
     def seconds(self) -> float:
@@ -55,43 +50,4 @@ class Extraction:
     picture: np.ndarray  # the scene, at the analysed size
     view: np.ndarray  # see `ViewFinder`
     restless: np.ndarray  # booleans of the picture's size: where the scene has proved noisy by itself
-
-
-class Sheet:
-    """Observations, packed as they come: a night has too many to keep as objects."""
-
-    def __init__(self) -> None:
-        self.times, self.sizes, self.cells = array("d"), array("i"), array("f")
-
-    def add(self, observations: Iterable[Observation]) -> None:
-        for time, rows in observations:
-            self.times.append(time)
-            self.sizes.append(len(rows))
-            self.cells.frombytes(rows.tobytes())
-
-
-def extract(job: Job, advance: Callable[[float], None]) -> Extraction:
-    sheet, log, picture, seconds = Sheet(), Log(), None, job.seconds
-    coverage, finder = Coverage(job.videos), ViewFinder()
-    with single_threaded:
-        detector = job.front_end.detector(job.glimpses)
-        with closing(read_ahead(job.frames(log))) as frames:
-            for frame in frames:
-                picture = frame.image if picture is None else picture
-                finder.add(frame)
-                sheet.add(detector.update(frame))
-                advance(min(coverage.seconds(job.span[0], frame.time) / seconds, 1.0))
-        sheet.add(detector.finish())
-    if picture is None:
-        raise ValueError(f"{job.videos[0].path}: it has no frames from {job.span[0]:g} s on; it lasts {log.end:g} s")
-    return Extraction(
-        times=np.array(sheet.times),
-        frame_of=np.repeat(np.arange(len(sheet.sizes)), sheet.sizes),
-        rows=np.array(sheet.cells).reshape(-1, len(job.front_end.columns)),
-        starts=np.array(log.starts),
-        end=min(log.end, job.span[1]),
-        damage=tuple(log.damage),
-        picture=picture,
-        view=finder.view,
-        restless=detector.restless,
-    )
+    skipped: np.ndarray  # (stretches, 2) from one key frame to the next, which a quick pass did not decode

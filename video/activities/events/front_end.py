@@ -52,6 +52,11 @@ class FrontEnd:
         """Those of an observation's rows."""
         return COLOUR_COLUMNS if self.features == "colour" else EVENT_COLUMNS
 
+    @property
+    def is_default(self) -> bool:
+        """Whether its detector is the default one, and neither the paper's nor colour histograms."""
+        return self.features == "events" and not self.paper
+
     def with_zones(self, frame_size: Size, watch: Sequence[ZoneLike], ignore: Sequence[ZoneLike]) -> "FrontEnd":
         """With zones given in the pixels of a picture of `frame_size`. Each kind replaces any of its kind before."""
         scale = np.divide(self.frame_size, frame_size)
@@ -72,6 +77,9 @@ class FrontEnd:
             return ColourHistograms(self.watched())
         if self.paper:
             return PaperDetector(self.watched())
+        return self.default_detector(glimpses)
+
+    def default_detector(self, glimpses: Glimpses | None = None) -> SurpriseDetector:
         shrinkage = math.prod(self.size) / math.prod(self.frame_size)
         least_area = None if self.min_size is None else self.min_size * self.min_size * shrinkage
         return SurpriseDetector(self.watched(), self.constants, self.sensitivity, least_area, glimpses)

@@ -40,7 +40,7 @@ class SurpriseDetector:
         return self._grid.frame_mask(self._viewer.restless if self._viewer else np.zeros_like(self._grid.watched))
 
     def update(self, frame: Frame) -> list[Observation]:
-        frame = Frame(frame.time, self._grid.fitted(frame.image))
+        frame = self._fitted(frame)
         is_hole, self._time = frame.time - self._time > self._sight.pause, frame.time
         done = self.finish() if is_hole else []
         if is_hole or not self._take(frame):
@@ -53,6 +53,19 @@ class SurpriseDetector:
     def finish(self) -> list[Observation]:
         self._close_opening()
         return self._viewer.tracker.finish() if self._viewer else []
+
+    def pass_over(self, first: Frame, last: Frame) -> list[Observation]:
+        """In place of `update` for all the frames from `first` to just before `last`, if `is_idle_with` those two."""
+        assert self._viewer
+        self._time = last.time
+        return self._viewer.pass_over(self._fitted(first))
+
+    def is_idle_with(self, *frames: Frame) -> bool:
+        """Whether it is following no visitor, and would see none in these frames. Asking changes nothing."""
+        return bool(self._viewer and not self._opening and self._viewer.is_idle_with([*map(self._fitted, frames)]))
+
+    def _fitted(self, frame: Frame) -> Frame:
+        return Frame(frame.time, self._grid.fitted(frame.image))
 
     def _take(self, frame: Frame) -> bool:
         """A frame is refused if it needs a new background."""

@@ -68,11 +68,19 @@ class Track:
 
 
 class Tracker:
-    def __init__(self, sight: Sight) -> None:
+    def __init__(self, shape: tuple[int, ...], sight: Sight) -> None:
+        self.swayed = np.full(shape, -math.inf)  # when each pixel was last in a blob that proved to be scenery
         self._sight = sight
         self._tracks: list[Track] = []
         self._pauses: list[Pause] = []
         self._held: deque[tuple[float, list[Sighting]]] = deque()
+
+    @property
+    def undecided(self) -> list[Sighting]:
+        """What is still followed, or held back."""
+        return [track.recent[-1] for track in self._tracks] + [
+            seen for _, sightings in self._held for seen in sightings if seen.is_event is not False
+        ]
 
     def match(self, blobs: list[Blob]) -> list[Track]:
         """The track that each blob continues, or an empty one. Earlier blobs choose first."""
@@ -123,6 +131,9 @@ class Tracker:
 
     def _pop(self) -> Observation:
         time, sightings = self._held.popleft()
+        for seen in sightings:
+            if not seen.is_visitor:
+                seen.blob.paint(self.swayed, time)
         return observe_events(time, [seen.row for seen in sightings if seen.is_event])
 
     def _could_become(self, old: Blob, new: Blob) -> bool:

@@ -1,6 +1,7 @@
 """Frames against a background: their blobs, which of those move, and what the background may learn."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from vidstate.video.activities.events.grid import Grid, Picture, bridged, energy
 from vidstate.video.activities.events.lighting import Light
 from vidstate.video.activities.events.motion import FrameDifferences
 from vidstate.video.activities.events.novelty import is_light, is_rearranged, novel_pixels, stir_around
+from vidstate.video.activities.events.observations import Observation
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.activities.events.tracks import Evidence, Sighting, Tracker
 from vidstate.video.media.frames import TIME_SLACK, Frame
@@ -17,9 +19,9 @@ from vidstate.video.media.frames import TIME_SLACK, Frame
 
 class Viewer:
     def __init__(self, background: Background, grid: Grid, sight: Sight, least_area: float) -> None:
-        self.background, self.tracker = background, Tracker(sight)
         self._grid, self._sight, self._least_area = grid, sight, least_area
         shape = grid.watched.shape
+        self.background, self.tracker = background, Tracker(shape, sight)
         self._history = ChangeHistory(shape, sight.rise, sight.fall)
         self._differences = FrameDifferences(sight)
         self._light = Light()
@@ -51,6 +53,34 @@ class Viewer:
             if np.count_nonzero(change.foreground) < np.count_nonzero(self._empty.foreground) + self._least_area:
                 return change
         return self.background.compare(picture, self._light)
+
+    def is_idle_with(self, frames: Sequence[Frame]) -> bool:
+        """Whether all that it follows, and all in these frames, is nothing new and lies where scenery lately swayed."""
+        sight, background, followed = self._sight, self.background, self.tracker.undecided
+        swaying = spread(self._swaying(frames[0].time), sight.gap)
+        if any(seen.is_visitor or not seen.blob.pixels(swaying).all() for seen in followed):
+            return False
+        for frame in frames:
+            change = background.compare(Picture.of(frame.image, sight), self._light)
+            if background.is_relit(change) or background.is_lost(change):
+                return False
+            blobs = connected_blobs(change.foreground & self._grid.watched, sight.gap, self._least_area)
+            if blobs:
+                telling = ~swaying | novel_pixels(change, background.noise, sight)
+                if any(blob.pixels(telling).any() for blob in blobs):
+                    return False
+        return True
+
+    def pass_over(self, frame: Frame) -> list[Observation]:
+        """Learn from a frame with which it is idle, and follow nothing further. Such frames add no swaying places."""
+        was_still = ~self._swaying(frame.time)
+        self.look(frame.time, self.compare(frame))
+        done = self.tracker.finish()
+        self.tracker.swayed[was_still] = -math.inf
+        return [Observation(time, rows[:0]) for time, rows in done]
+
+    def _swaying(self, time: float) -> np.ndarray:
+        return self.tracker.swayed >= time - self._sight.memory
 
     def look(self, time: float, change: Change) -> None:
         sight, foreground = self._sight, change.foreground & self._grid.watched

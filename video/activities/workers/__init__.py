@@ -1,1 +1,1 @@
-"""Running a task for each recording, here or on a cluster, and keeping what it extracts."""
+"""Running a task for each recording or piece of one, here or on a cluster, and keeping what it extracts."""

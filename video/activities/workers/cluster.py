@@ -2,8 +2,9 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,29 @@ CONNECT_SECONDS = 10
 
 
 def on_cluster(work: Work, tasks: Sequence[Any], address: str) -> Results:
+    with _connected(address) as client:
+        import distributed
+
+        running = distributed.Event(f"vidstate-{uuid.uuid4().hex}", client)
+        running.set()
+        while_wanted = partial(_attempt_while, running.name, work)
+        futures = {client.submit(while_wanted, _Opaque(task), pure=False): n for n, task in enumerate(tasks)}
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield futures.pop(future), future.exception() or future.result()
+        finally:
+            if client.status == "running":
+                running.clear()
+
+
+def cluster_threads(address: str) -> int:
+    """How many tasks its present workers run at once."""
+    with _connected(address) as client:
+        return sum(client.nthreads().values())
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ImportError:
@@ -23,16 +47,7 @@ def on_cluster(work: Work, tasks: Sequence[Any], address: str) -> Results:
         raise ValueError(f"no dask scheduler answers at {address}") from error
     try:
         with client:
-            running = distributed.Event(f"vidstate-{uuid.uuid4().hex}", client)
-            running.set()
-            while_wanted = partial(_attempt_while, running.name, work)
-            futures = {client.submit(while_wanted, _Opaque(task), pure=False): n for n, task in enumerate(tasks)}
-            try:
-                for future in distributed.as_completed(futures, loop=client.loop):
-                    yield futures.pop(future), future.exception() or future.result()
-            finally:
-                if client.status == "running":
-                    running.clear()
+            yield client
     except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
         raise ConnectionError(f"the dask cluster at {address} went away; start it, and run this again") from error
 

@@ -1,4 +1,4 @@
-"""Running one task for each recording: here, on local cores or on a dask cluster. A task that fails does so alone."""
+"""Running tasks here, on local cores or on a dask cluster. A task that fails does so alone."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from vidstate.inference.runtime.cores import usable_cores
-from vidstate.video.activities.workers.cluster import on_cluster
+from vidstate.video.activities.workers.cluster import cluster_threads, on_cluster
 from vidstate.video.activities.workers.processes import on_cores
 from vidstate.video.activities.workers.tasks import Advance, Report, Results, Work, attempt
 
@@ -20,6 +20,12 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise ValueError(f"the number of jobs must be at least 1, not {self.jobs}")
+
+    def places(self, cores_each: int) -> int:
+        """How many tasks gain by running at once, if each keeps this many local cores busy by itself."""
+        if self.scheduler:
+            return cluster_threads(self.scheduler)
+        return min(self.jobs or usable_cores(), usable_cores() // cores_each)
 
     def run(self, work: Work, tasks: Sequence[Any], sizes: Sequence[float], advance: Advance) -> "closing[Results]":
         """In a `with` block, results as they finish. `advance` is told the share done, weighing tasks by `sizes`."""

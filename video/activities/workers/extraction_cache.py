@@ -13,6 +13,7 @@ import numpy as np
 from vidstate.inference.runtime.source_code import source_digest
 from vidstate.inference.runtime.whole_files import replacing
 from vidstate.video.activities.events.extraction import Extraction, Job
+from vidstate.video.activities.events.pieces import extract
 from vidstate.video.media.frames import image_files
 
 
@@ -25,7 +26,7 @@ def fingerprint(job: Job) -> str:
     paths = [video.path for video in job.videos]
     files = [file for path in paths for file in (image_files(path) if path.is_dir() else [path])]
     states = [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in map(Path.stat, files)]
-    return digest(_name(job), states, source_digest(Job.__module__))
+    return digest(_name(job), states, source_digest(extract.__module__))
 
 
 def load(folder: Path, job: Job, expected: str) -> Extraction | None:
@@ -56,4 +57,4 @@ def _read(path: Path) -> dict[str, Any] | None:
 
 def _name(job: Job) -> str:
     videos = [(str(video.path.resolve()), float(video.rate), video.begins) for video in job.videos]
-    return digest(videos, job.front_end, job.span) + ".gz"
+    return digest(videos, job.front_end, job.span, job.quick) + ".gz"

@@ -1,16 +1,22 @@
 """Extracting many recordings: from the cache where it can, and otherwise on the workers."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from vidstate.video.activities.events.extraction import Extraction, Job, extract
+from vidstate.video.activities.events.extraction import Extraction, Job
+from vidstate.video.activities.events.pieces import extract
+from vidstate.video.activities.events.relay import Relay, most_pieces
 from vidstate.video.activities.workers import extraction_cache
 from vidstate.video.activities.workers.dispatch import Workers
 from vidstate.video.activities.workers.tasks import Advance
+from vidstate.video.media.proxy import is_worth_a_proxy
+
+HEAVY_CORES = 2  # that one pass over a heavy video keeps busy, since its decoder has threads of its own
 
 
 def extract_all(
@@ -44,10 +50,44 @@ def _as_finished(
             yield index, kept
         else:
             missing.append(index)
-    missing.sort(key=lambda index: -jobs[index].seconds)  # or a long one might be left running alone at the end
-    tasks = [jobs[index] for index in missing]
-    with workers.run(extract, tasks, [job.seconds for job in tasks], advance) as finished:
-        for number, result in finished:
+    with closing(_extracted({index: jobs[index] for index in missing}, workers, advance)) as finished:
+        for index, result in finished:
             if cache and isinstance(result, Extraction):
-                extraction_cache.keep(cache, tasks[number], marks[missing[number]], result)
-            yield missing[number], result
+                extraction_cache.keep(cache, jobs[index], marks[index], result)
+            yield index, result
+
+
+def _extracted(
+    jobs: dict[int, Job], workers: Workers, advance: Advance
+) -> Generator[tuple[int, Extraction | Exception]]:
+    """A first round reads all the pieces. Further ones are short and rare: they read what those left unlinked."""
+    relays = {index: Relay(job) for index, job in jobs.items()}
+    counts = _shares(jobs, workers)
+    tasks = [(index, piece) for index, relay in relays.items() for piece in relay.pieces(counts[index])]
+    while tasks:
+        tasks.sort(key=lambda task: -task[1].seconds)  # or a long one might be left running alone at the end
+        pieces = [piece for _, piece in tasks]
+        with workers.run(extract, pieces, [piece.seconds for piece in pieces], advance) as finished:
+            for number, result in finished:
+                index = tasks[number][0]
+                if index in relays and (whole := relays[index].add(result)):
+                    del relays[index]
+                    yield index, whole
+                if not relays:  # any piece still running has been overtaken
+                    advance(1.0)
+                    return
+        tasks = [(index, piece) for index, relay in relays.items() for piece in relay.missing()]
+        advance = _unreported
+
+
+def _shares(jobs: dict[int, Job], workers: Workers) -> dict[int, int]:
+    """Into how many pieces to cut each, so that all the workers have about as much to read."""
+    if all(most_pieces(job) == 1 for job in jobs.values()):
+        return dict.fromkeys(jobs, 1)
+    places = workers.places(HEAVY_CORES if any(is_worth_a_proxy(job.videos[0]) for job in jobs.values()) else 1)
+    total = sum(job.seconds for job in jobs.values())
+    return {index: min(max(round(places * job.seconds / total), 1), most_pieces(job)) for index, job in jobs.items()}
+
+
+def _unreported(share: float) -> None:
+    pass
