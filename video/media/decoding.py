@@ -1,6 +1,7 @@
 """Pictures with true times from an open container, through damage, missing timestamps and clocks that restart."""
 
 import math
+import re
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from fractions import Fraction
@@ -24,6 +25,8 @@ MAX_HELD_PACKETS = 2_000  # bounds the memory for a stream without key frames
 SHORTEST_SEEK, LONGEST_SEEK = 10.0, 1e8  # seconds: a shorter wait is read through, and a longer might overflow
 MAX_FAILED_READS = 100  # in a row, before the rest of a file is given up
 MISSING_SECONDS = 2.0  # a shortfall against the header's duration that means the file was cut
+IDR = 5  # the type of an H.264 unit that holds a slice of an IDR picture
+IDR_IN_STREAM = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")  # a start code, and such a unit's header
 
 Pictures = Generator[tuple[float, av.VideoFrame]]
 
@@ -43,6 +46,15 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     return streams[0]
 
 
+def _is_idr(data: bytes) -> bool:
+    """Whether an H.264 packet ends all prediction from earlier pictures, which not every key frame does."""
+    place, kinds = 0, set()
+    while place + 4 < len(data):  # MP4 and Matroska give the length of each unit
+        kinds.add(data[place + 4] & 0x1F)
+        place += 4 + int.from_bytes(data[place : place + 4])
+    return IDR in kinds if place == len(data) else bool(IDR_IN_STREAM.search(data))
+
+
 class Decoder:
     """One pass over a container's video. Afterwards `end` is how far it reached, and `damage` what was wrong."""
 
@@ -56,6 +68,7 @@ class Decoder:
         stamped = Flags.no_timestamps not in Flags(container.format.flags)
         self.rate = float((None if stamped else fps) or self.stream.guessed_rate or FALLBACK_RATE)
         self.end = 0.0
+        self.key_times: list[float] = []  # of the key frames within the spans
         self._container = container
         self._live = live
         self._stamped = stamped
@@ -106,9 +119,8 @@ class Decoder:
     def _pictures(self, spans: Sequence[Span], rate: float | None, floor: Floor) -> Pictures:
         schedule = Timetable(spans, floor)
         time = -1 / self.rate
-        for packet in self.packets(spans, floor):
-            if rate and packet and self._can_skip:
-                self._skip_if_spare(packet, rate)
+        packets = self.packets(spans, floor)
+        for packet in self._sparing(packets, rate) if rate else packets:
             for picture in self.decode(packet):
                 time = self._time_of(picture, time)
                 wait = schedule.wait(time)
@@ -117,6 +129,8 @@ class Decoder:
                     return
                 self.end = max(self.end, time + self._duration_of(picture))
                 if not wait:
+                    if picture.key_frame and not self._live:
+                        self.key_times.append(time)
                     check_size(picture.width, picture.height)
                     yield time, picture
         self._finished = True
@@ -158,15 +172,18 @@ class Decoder:
             wait = schedule.wait(earliest) if earliest > 0 else 0.0
             shown = earliest + 2 * margin if packet.pts is None else self._seconds(packet.pts)
             spare = earliest + wait - shown if 0 < wait < math.inf else -math.inf  # before the next wanted picture
-            if packet.is_keyframe and spare > SHORTEST_SEEK and shown > sought and self._is_indexed():
-                held.clear()
-                yield None
-                sought = shown + min(spare, LONGEST_SEEK)
-                self._container.seek(round((sought + (self.origin or 0)) / self._tick), stream=self.stream)
-                continue
-            if packet.is_keyframe and held and spare > -2 * ROUNDING:
-                held.clear()
-                yield None
+            if packet.is_keyframe and spare > -2 * LEAST_STEP:
+                is_clean = self._codec.name != "h264" or _is_idr(bytes(packet))
+                # Any other key frame may only start a gradual refresh, so the run before it stays.
+                last_run = max((number for number, each in enumerate(held) if each.is_keyframe), default=0)
+                if dropped := len(held) if is_clean else last_run:
+                    del held[:dropped]
+                    yield None
+                if is_clean and spare > SHORTEST_SEEK and shown > sought and self._is_indexed():
+                    yield None
+                    sought = shown + min(spare, LONGEST_SEEK)
+                    self._container.seek(round((sought + (self.origin or 0)) / self._tick), stream=self.stream)
+                    continue
             held.append(packet)
             if spare < 2 * ROUNDING or len(held) > MAX_HELD_PACKETS:
                 yield from held
@@ -186,17 +203,31 @@ class Decoder:
             return REORDER_SECONDS
         return min(abs(packet.pts - packet.dts) * self._tick + 2 / self.rate, REORDER_SECONDS)
 
-    def _skip_if_spare(self, packet: av.Packet, rate: float) -> None:
-        """A picture is not decoded if it would be thinned out, and no other is predicted from it."""
-        is_spare = False
-        if packet.pts is not None and self.origin is not None:
-            time = self._seconds(packet.pts)
-            interval = interval_of(time, rate)
-            is_spare = any(other < time and interval_of(other, rate) == interval for other in self._recent)
-            self._recent.append(time)
-            if is_spare:
-                self.end = max(self.end, time + self._duration_of(packet))
-        self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
+    def _sparing(self, packets: Iterator[av.Packet | None], rate: float) -> Iterator[av.Packet | None]:
+        """A picture that would be thinned out is not decoded, unless a wanted one may be predicted from it."""
+        spare: list[av.Packet] = []
+        for packet in packets:
+            is_spare = bool(packet and self._can_skip and self._is_spare(packet, rate))
+            if packet and is_spare and not self._live:
+                spare.append(packet)
+                continue
+            if spare and not (packet and packet.is_keyframe and _is_idr(bytes(packet))):
+                self._codec.skip_frame = "NONREF"
+                yield from spare
+            spare.clear()
+            self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
+            yield packet
+
+    def _is_spare(self, packet: av.Packet, rate: float) -> bool:
+        if packet.pts is None:
+            return False
+        time = self._seconds(packet.pts)
+        interval = interval_of(time, rate)
+        is_spare = any(other < time and interval_of(other, rate) == interval for other in self._recent)
+        self._recent.append(time)
+        if is_spare:
+            self.end = max(self.end, time + self._duration_of(packet))
+        return is_spare
 
     def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """Decode a packet or, given None, drain the decoder and leave it ready for a key frame."""

@@ -23,6 +23,7 @@ class Log:
     starts: list[float] = field(default_factory=list)  # of each video reached, in the recording's seconds
     end: float = 0.0
     damage: dict[Path, str] = field(default_factory=dict)
+    key_times: list[float] = field(default_factory=list)
 
 
 class Turn(NamedTuple):
@@ -106,6 +107,7 @@ def turns(videos: Sequence[Video], spans: Sequence[Span], log: Log) -> Generator
             yield turn
         finally:
             log.end = max(log.end, turn.in_recording(turn.outcome.end))
+            log.key_times += map(turn.in_recording, turn.outcome.key_times)
             if turn.outcome.damage:
                 log.damage[video.path] = turn.outcome.damage
 

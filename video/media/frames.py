@@ -37,6 +37,7 @@ class Outcome:
 
     end: float = 0.0  # seconds reached
     damage: str | None = None
+    key_times: Sequence[float] = ()  # of the key frames that were read
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Video:
             try:
                 yield from decoder.pictures(spans, rate, floor)
             finally:
-                outcome.end, outcome.damage = decoder.end, decoder.damage
+                outcome.end, outcome.damage, outcome.key_times = decoder.end, decoder.damage, decoder.key_times
 
     def _read_folder(self, spans: Sequence[Span], rate: float | None, outcome: Outcome, floor: Floor) -> Pictures:
         for time, path in thinned(self._images_within(Timetable(spans, floor), outcome), rate):

@@ -27,7 +27,7 @@ def ignore(share):
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    """Two files with open GOPs, of which only the first can be sought in. Nothing was recorded from 400 s to 430 s."""
+    """Two files, the second with open GOPs. Nothing was recorded from 400 s to 430 s."""
     walk = yard.walker(292, 302)
 
     def halter(image, time):
@@ -37,7 +37,10 @@ def job(tmp_path_factory):
     images, folder = [frame.image for frame in yard.frames(END, *things, fps=1)], tmp_path_factory.mktemp("long")
     parts = {0: ("a.mp4", images[:400]), SECOND_PART: ("b.ts", images[SECOND_PART:])}
     videos = tuple(
-        replace(open_video(yard.record(folder / name, own, 1, "keyint=16:open-gop=1:b-adapt=0")), begins=begins)
+        replace(
+            open_video(yard.record(folder / name, own, 1, f"keyint=16:b-adapt=0:open-gop={min(begins, 1)}")),
+            begins=begins,
+        )
         for begins, (name, own) in parts.items()
     )
     return Job(videos, FrontEnd.for_camera(videos[0].size), (START, np.inf))

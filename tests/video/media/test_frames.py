@@ -27,10 +27,10 @@ def numbers_of(frames):
     return [10 * round(frame.image[9, 9, 1] / 20) + round(frame.image[9, -9, 1] / 20) for frame in frames]
 
 
-def encode(path, images, rate=10):
+def encode(path, images, rate=10, x264="bframes=2:b-adapt=0:keyint=10:qp=1"):
     """With reordered frames, and a key frame every second."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate, {"x264-params": "bframes=2:b-adapt=0:keyint=10:qp=1"})
+        stream = container.add_stream("libx264", rate, {"x264-params": x264})
         stream.codec_context.width, stream.codec_context.height = 64, 48
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
@@ -67,6 +67,20 @@ def test_a_lower_rate_gives_the_first_frame_of_each_interval_unchanged(counter, 
     assert [frame.time for frame in frames] == [whole[index].time for index in firsts]
     np.testing.assert_array_equal([frame.image for frame in frames], [whole[index].image for index in firsts])
     assert (outcome.end, outcome.damage) == (pytest.approx(12, abs=1e-3), None)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts"])
+@pytest.mark.parametrize("x264", ["bframes=0", "open-gop=1:b-adapt=0", "intra-refresh=1"])
+def test_no_frame_is_left_out_that_a_wanted_one_is_predicted_from(tmp_path, suffix, x264):
+    noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    images = (np.roll(noise, number, axis=1) for number in range(300))
+    path = encode(tmp_path / f"a.{suffix}", images, x264=f"keyint=10:scenecut=0:{x264}")
+    with av.open(str(path)) as container:
+        whole = np.array([Scaler((64, 48)).image(picture) for picture in container.decode(video=0)])
+    video = open_video(path)
+    np.testing.assert_array_equal([frame.image for frame in video.frames(rate=1)], whole[[0, *range(8, 300, 10)]])
+    frames = list(video.frames(spans=[(14, 14.25), (27.85, 28.15)]))
+    np.testing.assert_array_equal([frame.image for frame in frames], whole[[140, 141, 142, 279, 280, 281]])
 
 
 @pytest.mark.parametrize("layout", ["yuv420p", "yuvj420p", "yuv444p"])

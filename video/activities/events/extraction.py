@@ -44,6 +44,7 @@ class Extraction:
     times: np.ndarray  # (frames,) seconds from the recording's first frame
     frame_of: np.ndarray  # (rows,) the frame to which each row belongs
     rows: np.ndarray  # (rows, front_end.columns)
+    key_frames: np.ndarray  # the first frame from each key frame on: those are the cheapest to decode again
     starts: np.ndarray  # of each video
     end: float
     damage: tuple[str, ...]

@@ -54,6 +54,7 @@ class QuickPass:
         self._shift.add(self._detector.pass_over(first, last))
         self._shift.add(observe_events(turn.in_recording(time), []) for time, _ in between)
         self._shift.skipped.append((first.time, last.time))
+        self._shift.log.key_times.append(first.time)
         self._reach(last.time)
         return True
 

@@ -97,6 +97,7 @@ def joined(job: Job, shifts: Sequence[Shift]) -> Extraction:
         times=times[is_new],
         frame_of=np.repeat(np.arange(np.count_nonzero(is_new)), sizes[is_new]),
         rows=rows[np.repeat(is_new, sizes)],
+        key_frames=np.unique(np.searchsorted(times[is_new], np.concatenate([each.log.key_times for each in shifts]))),
         starts=np.array(log.starts),
         end=min(log.end, job.span[1]),
         damage=tuple(f"{path}: {note}" for path, note in damage.items()),

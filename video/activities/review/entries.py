@@ -85,7 +85,7 @@ def plan_review(
     shots = tuple(
         Shot(
             entry.name,
-            tuple(extraction.times[_telling_rows(recording, entry)].tolist()),
+            tuple(extraction.times[_telling_rows(recording, entry, extraction.key_frames)].tolist()),
             (max(entry.start - padding, 0.0), entry.end + padding) if entry.shows_motion and clips != "none" else None,
         )
         for entry in entries
@@ -139,11 +139,17 @@ def _rows(recording: Recording, start: float, end: float) -> slice:
     return slice(*np.searchsorted(recording.counts.times, edges).tolist())
 
 
-def _telling_rows(recording: Recording, entry: Entry) -> np.ndarray:
-    """Frames spread over those in which something moves or, for idle time, those in which nothing does."""
+def _telling_rows(recording: Recording, entry: Entry, key_frames: np.ndarray) -> np.ndarray:
+    """Frames spread over those in which something moves or, for idle time, those in which nothing does.
+
+    Each is from the middle half of its share of them, and is a key frame if there is one there.
+    """
     window = _rows(recording, entry.start, entry.end)
     rows = np.arange(window.start, window.stop)
     typical = recording.counts.values[window].any(axis=1) == entry.shows_motion
     rows = rows[typical] if typical.any() else rows
     count = (STILLS if entry.active else 1) if len(rows) else 0
-    return rows[((np.arange(count) + 0.5) * len(rows) / max(count, 1)).astype(int)]
+    shares = (np.arange(len(rows)) + 0.5) * count / max(len(rows), 1)
+    is_key = np.isin(rows, key_frames)
+    offsets = (np.abs(shares - number - 1 / 2) for number in range(count))
+    return rows[[int(np.argmin(offset - (is_key & (offset < 1 / 4)))) for offset in offsets]]
