@@ -1,26 +1,20 @@
 """The default method beside DVR-Scan on hard real clips. Takes a folder of `NAME.mp4` and `NAME.truth.csv`."""
 
-import argparse
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import vidstate as vs
-from experiments.activities.real_data import CLIP_PROTOCOL, truth_of
-from experiments.benchmarks.activity import DVR_PADDING, DVR_SCAN
-from experiments.benchmarks.measuring import peer_environment
+from experiments.activities.real_data import CLIP_PROTOCOL, given_folder, truth_of
+from experiments.benchmarks.dvr_scan import scan
 
 HELD_OUT = ("canoe", "fir-walk", "trap-leaf")
 
 
-def dvr_scan(program: Path, clip: Path, end: float) -> pd.DataFrame:
-    """At its defaults, less the padding that it adds where the clip has room for it."""
-    command = [str(program), "--input", str(clip), "--ignore-user-config", "--quiet", "--scan-only"]
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-    spans = pd.to_timedelta(printed.split(",") if printed else []).total_seconds().to_numpy().reshape(-1, 2)
-    spans = np.where((spans > 0) & (spans < end - 0.5), spans - DVR_PADDING, spans)
+def dvr_scan(clip: Path, end: float) -> pd.DataFrame:
+    """At its defaults."""
+    spans = scan(clip, "--scan-only", end=end)
     starts = np.maximum.accumulate([0, *spans.ravel()])
     return pd.DataFrame({"start": starts, "end": [*starts[1:], end], "active": np.arange(len(starts)) % 2})
 
@@ -34,10 +28,9 @@ def overall(scores: pd.DataFrame) -> pd.Series:
 
 
 def main(folder: Path) -> None:
-    program = peer_environment("dvr-scan", f"dvr-scan=={DVR_SCAN}") / "dvr-scan"
     methods = {
         "vidstate": lambda clip, end: vs.video.activity(clip).recordings[0].segments,
-        "DVR-Scan": lambda clip, end: dvr_scan(program, clip, end),
+        "DVR-Scan": dvr_scan,
     }
     truths = {clip: truth_of(clip) for clip in sorted(folder.glob("*.mp4"))}
     for name, method in methods.items():
@@ -52,6 +45,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=Path)
-    main(parser.parse_args().folder)
+    main(given_folder("It holds the clips and their truth."))

@@ -9,9 +9,9 @@ CLIP_PROTOCOL = {"tolerance": 2.0}
 LOG_PROTOCOL = {"tolerance": 100.0, "least_gap": 60.0}
 
 
-def given_folder() -> Path:
+def given_folder(contents: str = "It holds video/ and logs/.") -> Path:
     parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=Path, help="It holds video/ and logs/.")
+    parser.add_argument("folder", type=Path, help=contents)
     return parser.parse_args().folder
 
 
