@@ -43,10 +43,6 @@ class Clock:
         return min([seconds, *self.offsets[index + 1 :]])
 
 
-def time_in_name(path: Path) -> datetime | None:
-    return times_in_names([path])[0]
-
-
 def times_in_names(paths: Sequence[Path]) -> list[datetime | None]:
     """Aware where a name has a UTC offset. The names of one recording show together whether `-0500` is one."""
     matches = [NAMED_TIME.search(path.name) for path in paths]

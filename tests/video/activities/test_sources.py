@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video.activities import yard
-from vidstate.video.activities.clock import read_moment, stopwatch, time_in_name, times_in_names
+from vidstate.video.activities.clock import read_moment, stopwatch, times_in_names
 from vidstate.video.activities.sources import open_sources
 
 
@@ -22,12 +22,12 @@ from vidstate.video.activities.sources import open_sources
     ],
 )
 def test_recorders_names_give_the_clock(name):
-    assert time_in_name(Path(name)) == datetime(2025, 3, 1, 22, 5)
+    assert times_in_names([Path(name)])[0] == datetime(2025, 3, 1, 22, 5)
 
 
 @pytest.mark.parametrize("name", ["CLIP0001.MOV", "2025-03-01.mp4", "20251399_220500.mp4", "1740866700.mp4"])
 def test_other_names_give_none(name):
-    assert time_in_name(Path(name)) is None
+    assert times_in_names([Path(name)])[0] is None
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_other_names_give_none(name):
     ],
 )
 def test_a_utc_offset_is_told_from_a_counter_or_an_end(ending, offset):
-    assert time_in_name(Path(f"cam_20250301_220000{ending}.mp4")).isoformat() == f"2025-03-01T22:00:00{offset}"
+    assert times_in_names([Path(f"cam_20250301_220000{ending}.mp4")])[0].isoformat() == f"2025-03-01T22:00:00{offset}"
 
 
 @pytest.mark.parametrize(

@@ -21,13 +21,12 @@ from vidstate.video.activities.segmenters.built_on_chain import BuiltOnChain
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
 from vidstate.video.activities.segmenters.default.sharpening import sharpened
 from vidstate.video.activities.segmenters.own_model_online import ModelFollower
-from vidstate.video.activities.segmenters.protocol import Cut, Orders
+from vidstate.video.activities.segmenters.protocol import EFFORT, Cut, Orders
 from vidstate.video.activities.segmenters.segmentation import IDLE, Runs, in_order, runs_of
 from vidstate.video.activities.segmenters.timeline import Timeline, spans_of, window_edges
 
 USUAL = 3  # a usual window's strength, as a whole number; rounding keeps a Gaussian from narrowing onto a point
 MOST_ORDER = 12
-EFFORT: dict[str, Any] = {"restarts": 3, "tolerance": 1e-3}  # the last few nats of a fit move no breakpoint
 
 
 @dataclass(frozen=True)

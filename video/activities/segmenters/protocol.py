@@ -8,6 +8,8 @@ import pandas as pd
 from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters.spans import Interval
 
+EFFORT: dict[str, Any] = {"restarts": 3, "tolerance": 1e-3}  # the last few nats of a fit move no breakpoint
+
 Orders = tuple[tuple[int, float], ...]  # each order that was tried, with its BIC
 Message = dict[str, Any]
 

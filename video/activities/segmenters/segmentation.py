@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from vidstate.video.activities.segmenters.timeline import Span, run_starts
+from vidstate.video.activities.segmenters.timeline import run_starts
+from vidstate.video.media.schedule import Span
 
 NO_DATA, IDLE = -1, 0
 

@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 
 from vidstate.video.activities.counts import Counts
+from vidstate.video.media.schedule import Span
 
 HELD_STEPS = 3  # a row stands in for a few dropped rows after it; beyond that, nothing is known
 LEAST_HOLD = 1.0  # seconds: variable-rate video slows to about a frame a second
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)

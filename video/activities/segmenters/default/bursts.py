@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from vidstate.video.activities.segmenters.default.gauge import Gauge
-from vidstate.video.activities.segmenters.timeline import Span, Timeline, bridged, spans_of, window_edges
+from vidstate.video.activities.segmenters.timeline import Timeline, bridged, spans_of, window_edges
+from vidstate.video.media.schedule import Span
 
 
 def bursts_in(idle: Iterable[Span], timeline: Timeline, gauge: Gauge, bridge: float) -> np.ndarray:

@@ -11,7 +11,8 @@ from vidstate.video.activities.segmenters.default.gauge import Gauge
 from vidstate.video.activities.segmenters.default.sharpening import sharpened
 from vidstate.video.activities.segmenters.default.smoothing import beliefs, likeliest
 from vidstate.video.activities.segmenters.segmentation import Runs, runs_of
-from vidstate.video.activities.segmenters.timeline import HELD_STEPS, Span, Timeline, window_edges
+from vidstate.video.activities.segmenters.timeline import HELD_STEPS, Timeline, window_edges
+from vidstate.video.media.schedule import Span
 
 
 @dataclass(frozen=True)

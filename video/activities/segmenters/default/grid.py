@@ -7,7 +7,8 @@ import numpy as np
 
 from vidstate.video.activities.segmenters.default.background import Background
 from vidstate.video.activities.segmenters.default.timing import Timing
-from vidstate.video.activities.segmenters.timeline import Span, Timeline, window_edges
+from vidstate.video.activities.segmenters.timeline import Timeline, window_edges
+from vidstate.video.media.schedule import Span
 
 
 class Grid(NamedTuple):

@@ -18,10 +18,8 @@ from vidstate.video.activities.segmenters.default.starting_chain import starting
 from vidstate.video.activities.segmenters.default.survey import Survey, level_shares, looks_busy, survey
 from vidstate.video.activities.segmenters.default.timing import Timing
 from vidstate.video.activities.segmenters.departures import timeline_of
-from vidstate.video.activities.segmenters.protocol import Orders
+from vidstate.video.activities.segmenters.protocol import EFFORT, Orders
 from vidstate.video.activities.segmenters.timeline import HELD_STEPS, Timeline, row_step, window_edges
-
-TOLERANCE = 1e-3  # the last few nats of a fit move no breakpoint
 
 
 def learn_chain(
@@ -97,5 +95,5 @@ def _fitted(
         return chains[0], ()
     blank = np.eye(1, rows[0].shape[1])  # one empty window, since a fit takes no column that is always missing
     data = [*with_presence(rows, idleness(chains[0], rows)), blank]
-    result = sweep({str(chain.kinds): chain for chain in chains}, data, [states], tolerance=TOLERANCE)
+    result = sweep({str(chain.kinds): chain for chain in chains}, data, [states], tolerance=EFFORT["tolerance"])
     return cast(ActivityChain, result.best.model), tuple((int(fit.name), float(fit.bic)) for fit in result.fits)

@@ -39,24 +39,21 @@ def survey(
         visits = [each[each[:, 1] - each[:, 0] >= least[0]] for each in joined]
         turns = [np.diff([bounds[0], *each.ravel(), bounds[-1]]) for each, bounds in zip(visits, edges, strict=True)]
         lengths, rests = (np.concatenate([each[first::2] for each in turns]) for first in (1, 0))
-        before, usual = usual, (_usual(np.diff(np.concatenate(joined)).ravel()), _usual(rests[rests > 0]))
+        # The usual lengths are means over time, not over spans: a few services outweigh many passers-by.
+        busy, quiet = np.diff(np.concatenate(joined)).ravel(), rests[rests > 0]
+        before, usual = usual, (_geometric_mean(busy, weights=busy), _geometric_mean(quiet, weights=quiet))
         if usual == before:
             break
     typical = (
-        _typical(lengths, timing.briefer * least[0]),
-        _typical(rests[rests >= least[1]], timing.briefer * least[1]),
+        _geometric_mean(lengths, otherwise=timing.briefer * least[0]),
+        _geometric_mean(rests[rests >= least[1]], otherwise=timing.briefer * least[1]),
     )
     return Survey(spells, visits, usual, typical, least)
 
 
-def _typical(lengths: np.ndarray, otherwise: float) -> float:
-    """The geometric mean, so that an empty night does not make the brief rests between its few visits unlikely."""
-    return float(np.exp(np.log(lengths).mean())) if len(lengths) else otherwise
-
-
-def _usual(lengths: np.ndarray) -> float:
-    """The geometric mean over time, not over spans: a few services outweigh many passers-by."""
-    return float(np.exp(np.average(np.log(lengths), weights=lengths))) if len(lengths) else 0.0
+def _geometric_mean(lengths: np.ndarray, weights: np.ndarray | None = None, otherwise: float = 0.0) -> float:
+    """So that an empty night does not make the brief rests between its few visits unlikely."""
+    return float(np.exp(np.average(np.log(lengths), weights=weights))) if len(lengths) else otherwise
 
 
 def _busy(levels: Sequence[np.ndarray]) -> list[np.ndarray]:

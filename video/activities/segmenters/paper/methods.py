@@ -14,11 +14,11 @@ from vidstate.models.structures.base import Model
 from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters.built_on_chain import BuiltOnChain
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
-from vidstate.video.activities.segmenters.own_model import EFFORT, MOST_ORDER
+from vidstate.video.activities.segmenters.own_model import MOST_ORDER
 from vidstate.video.activities.segmenters.paper.curves import Polyline, Strides, Thresholds, Totals
 from vidstate.video.activities.segmenters.paper.dce import survival
 from vidstate.video.activities.segmenters.paper.fbr import Relevance, Vertex
-from vidstate.video.activities.segmenters.protocol import Cut, Message, Orders
+from vidstate.video.activities.segmenters.protocol import EFFORT, Cut, Message, Orders
 from vidstate.video.activities.segmenters.segmentation import recut
 from vidstate.video.activities.segmenters.spans import Interval
 from vidstate.video.activities.segmenters.timeline import run_starts
