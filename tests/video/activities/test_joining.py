@@ -134,7 +134,7 @@ def test_a_file_that_is_cut_short_leaves_a_gap_and_overlaps_nothing(tmp_path):
     times, numbers, log = read(joined(cut, part(tmp_path, 70, 20, form="cam_{}.mkv")))
     assert times == numbers
     assert times[-21] < 60 and times[-20:] == list(range(70, 90))
-    assert "cut short" in log.damage[0]
+    assert "cut short" in log.damage[cut]
 
 
 def test_bare_streams_are_measured(tmp_path):
