@@ -122,8 +122,10 @@ def test_a_tracks_points_share_a_region_only_when_its_edges_are_on(window):
 
 
 @pytest.mark.parametrize("options", [{}, {"tracks": False}, {"paper": True}, {"grouping": "spectral"}])
-def test_no_region_holds_two_layers_only_when_the_constraint_is_on(window, options):
-    layer = RegionRecipe(**options).track_layers(window.tracks)[window.tracks.track]
+def test_no_region_holds_two_layers_only_when_the_constraint_is_on(window, options, monkeypatch):
+    of_track = RegionRecipe(**options).track_layers(window.tracks)
+    monkeypatch.setattr(RegionRecipe, "track_layers", lambda recipe, tracks: of_track)  # the slow part, done once
+    layer = of_track[window.tracks.track]
     voxels, layer = window.track_voxels[layer != FREE], layer[layer != FREE]
     assert len(np.unique(layer)) > 1
     for constraint in (True, False):
