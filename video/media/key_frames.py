@@ -62,7 +62,9 @@ def _runs(stored: Iterator[Stored], scaler: Scaler) -> Iterator[Run]:
 
 
 def _images(video: Video, span: Span, spacing: float) -> Generator[Stored]:
-    every, before = max(math.floor(spacing * video.rate), 1), None
+    every, before = math.floor(spacing * video.rate), None
+    if every < 2:  # there would be nothing between them
+        return
     for time, picture in video.pictures([span], video.rate / every, Outcome()):
         number = round(time * video.rate)
         yield from (Stored(each / video.rate, 0, False) for each in range(number if before is None else before, number))

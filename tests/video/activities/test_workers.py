@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from vidstate.video.activities.workers import dispatch
 from vidstate.video.activities.workers.dispatch import Workers
 
 
@@ -21,6 +22,12 @@ def test_a_task_that_fails_does_so_alone_and_progress_reaches_the_end(jobs):
     assert (results[0], type(results[1]), results[2]) == (4, TypeError, 16)
     assert shares == sorted(shares)
     assert 0 < shares[0] < shares[-1] == 1
+
+
+@pytest.mark.parametrize(("jobs", "cores_each", "places"), [(None, 1, 8), (None, 2, 4), (3, 2, 3), (20, 1, 8)])
+def test_pieces_never_ask_for_more_cores_than_there_are(monkeypatch, jobs, cores_each, places):
+    monkeypatch.setattr(dispatch, "usable_cores", lambda: 8)
+    assert Workers(jobs).places(cores_each) == places
 
 
 def test_a_worker_that_dies_costs_only_its_own_task():
