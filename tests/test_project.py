@@ -53,6 +53,7 @@ def contents(folder):
     return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
+@pytest.mark.slow
 def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, tmp_path):
     uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
     from_git = install(uv, f"git+{repository.as_uri()}", tmp_path / "git")

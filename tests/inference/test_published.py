@@ -6,6 +6,7 @@ import pytest
 
 import vidstate as vs
 
+pytestmark = pytest.mark.slow
 SEEDS = range(5)
 
 

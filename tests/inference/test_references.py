@@ -80,6 +80,7 @@ def test_the_earthquake_table(shared_data, seed):
     np.testing.assert_allclose(fits[-1].model.initial @ fits[-1].model.transitions, fits[-1].model.initial)
 
 
+@pytest.mark.slow
 def test_bees_dance_autoregressively(shared_data):
     dances = [pd.read_csv(shared_data / "series" / f"bee-dance-{number}.csv") for number in range(1, 7)]
     plain, lagged = (vs.fit_many(vs.HMM(emission), dances, 3) for emission in (vs.Gaussian(), vs.Autoregression()))

@@ -14,6 +14,7 @@ CHAIN = {"initial": np.array([0.5, 0.5]), "transitions": np.array([[0.9, 0.1], [
 @pytest.mark.parametrize(
     "emission", [vs.Gamma([2.0, 7.0], [1.0, 2.0]), Laplace([0.0, 5.0], [1.0, 0.7])], ids=["built-in", "own"]
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth(emission):
     truth = vs.HMM(emission, **CHAIN)
     expected = np.concatenate([*emission.values().values(), CHAIN["transitions"][:, 0], [10, 5, 2 / 3]])

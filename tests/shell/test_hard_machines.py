@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import vidstate as vs
 
@@ -27,6 +28,7 @@ def python(code, **options):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300, **options)
 
 
+@pytest.mark.slow
 def test_a_read_only_install_solves_and_a_writable_one_notices_an_inlined_edit(tmp_path):
     package = shutil.copytree(Path(vs.__file__).parent, tmp_path / "vidstate", ignore=shutil.ignore_patterns("__py*"))
     blocked, kernels = package / "inference/mrf/__pycache__", package / "inference/mrf/simd_math.py"

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import vidstate as vs
 from experiments.activities import generated_counts, real_data
@@ -12,6 +13,7 @@ def scores(results, truths, **protocol):
     return pd.concat(vs.video.score(result, truth, **protocol) for result, truth in zip(results, truths, strict=True))
 
 
+@pytest.mark.slow
 def test_a_rendered_half_hour(tmp_path):
     truth = vs.video.render(tmp_path / "apron.mp4", "half-hour")
     (recording,) = vs.video.activity([tmp_path / "apron.mp4"]).recordings
@@ -41,6 +43,7 @@ def test_watching_generated_counts(tmp_path):
     assert live.delay.median() <= 90
 
 
+@pytest.mark.slow
 def test_real_logs_off_line_and_watched(shared_data):
     homes = real_data.homes(shared_data / "activity")
     alone = {day: vs.video.activity([day]).recordings[0].segments for days in homes.values() for day in days}
@@ -53,6 +56,7 @@ def test_real_logs_off_line_and_watched(shared_data):
     assert live.delay.median() <= 120
 
 
+@pytest.mark.slow
 def test_hard_footage(shared_data):
     clips = sorted((shared_data / "hard-footage").glob("*.mp4"))
     results = [vs.video.activity(clip).recordings[0].segments for clip in clips]
