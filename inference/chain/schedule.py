@@ -49,8 +49,8 @@ class Schedule(NamedTuple):
 def _whole(function: Callable[..., Any], *arguments: Any) -> Any:
     """The attribute is the one that XLA itself puts on the very smallest loops.
 
-    XLA aborts if such a call has an argument that it never reads, so one cell of each is a further result, which the
-    barrier keeps.
+    XLA aborts if such a call has an argument that it never reads, so one cell of each is a further result, which a
+    barrier keeps. Another hides constant arguments, which XLA would fold into the call.
     """
     from jax.experimental.scheduling_groups import xla_metadata_call
 
@@ -58,4 +58,4 @@ def _whole(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments), [leaf.ravel()[:1] + leaf.ravel()[-1:] for leaf in jax.tree.leaves(arguments)]
 
     kernel = xla_metadata_call(reading_all, xla_cpu_small_call="true", inlineable="false")
-    return jax.lax.optimization_barrier(kernel(*arguments))[0]
+    return jax.lax.optimization_barrier(kernel(*jax.lax.optimization_barrier(arguments)))[0]
