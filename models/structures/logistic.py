@@ -14,7 +14,7 @@ from vidstate.models.structures.base import Model
 
 LONGEST_STEP = 4.0  # in log-odds, for inputs of their usual size
 LEAST_GAIN, ENOUGH = 1e-7, 0.05  # nats, and the share of what has been gained, below which a step is not tried
-LEAST_PROBABILITY = 1e-30
+WIDEST_ODDS = 0.95  # at the centre, as a share of the log-odds that a float can hold
 
 
 class _Search(NamedTuple):
@@ -39,7 +39,8 @@ class Logistic(Model, InputReader):
     def calibrate(self, inputs: np.ndarray) -> Self:
         if self.centre is not None or np.any(self.values()["effects"]):
             return self
-        return self.with_values({"centre": self.own_inputs(inputs).mean(0)})
+        own = self.own_inputs(inputs)
+        return self.with_values({"centre": own[0] + (own - own[0]).mean(0)})  # exact for an input that is constant
 
     def regressed(self, probabilities: Array, effects: Array, inputs: Array, counts: Array, tries: Array) -> Any:
         """Both after Newton steps on (rows, sources, targets) counts. A step that does not gain is shortened.
@@ -61,7 +62,7 @@ class Logistic(Model, InputReader):
         is_free = (probabilities > 0) & (jnp.arange(sums.shape[1]) != sums[..., 0].argmax(1)[:, None])
 
         def attempt(search: _Search) -> _Search:
-            coefficients = search.coefficients + search.step
+            coefficients = _representable(search.coefficients + search.step, probabilities > 0)
             odds = jnp.where(probabilities > 0, 0, -jnp.inf)[..., None] + coefficients @ design
             _, chances, log_total = _normalised(odds)
             height = (sums * coefficients).sum() - (totals * log_total).sum()
@@ -81,12 +82,17 @@ class Logistic(Model, InputReader):
         )
         start = _Search(jnp.array(0), first, jnp.array(-jnp.inf), jnp.array(0.0), 0 * first, jnp.array(jnp.inf))
         found = jax.lax.while_loop(goes_on, attempt, start).coefficients
-        shares = jnp.maximum(jax.nn.softmax(found[..., 0], where=probabilities > 0), LEAST_PROBABILITY)
-        return jnp.where(probabilities > 0, shares, 0), found[..., 1:] / spread
+        return jax.nn.softmax(found[..., 0], where=probabilities > 0), found[..., 1:] / spread
 
     def _centred(self, inputs: Array) -> Array:
         """With the rows last, along which a CPU can vectorise."""
         return (self.own_inputs(inputs) - (0 if self.centre is None else self.centre)).T
+
+
+def _representable(coefficients: Array, is_allowed: Array) -> Array:
+    """With no intercept so far below its source's highest that its probability would be zero."""
+    highest = coefficients[..., 0].max(1, keepdims=True, where=is_allowed, initial=-jnp.inf)
+    return coefficients.at[..., 0].max(highest + WIDEST_ODDS * np.log(jnp.finfo(coefficients.dtype).tiny))
 
 
 def _normalised(odds: Array) -> tuple[Array, Array, Array]:

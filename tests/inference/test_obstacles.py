@@ -263,3 +263,24 @@ def test_unlike_likelihoods_are_not_ranked(rng):
     with pytest.raises(ValueError, match=r"cannot compare.*gives a zero a probability"):
         vs.sweep({"a": vs.mohmm(), "b": vs.HMM(vs.ZeroInflated(vs.Gamma()))}, abs(X).round(1), [1])
     assert sweep(vs.Gaussian(), rng.normal(100, 30, 100).round().clip(0)).best.name == "other"
+
+
+@pytest.mark.filterwarnings("ignore::vidstate.FitWarning")
+def test_the_likelihood_never_falls_where_inputs_make_a_state_all_but_impossible():
+    rng = np.random.default_rng(1)
+    u, noise = rng.normal(size=(2, 500, 1))
+    wild = np.where(np.arange(500)[:, None] == u.argmax(), 99_999, u)
+    for y, inputs in (8 * (u > 1.5) + noise, u), (4 * (rng.logistic(size=(500, 1)) < 2 * u) + noise, wild):
+        fit = vs.fit(vs.InputMixture(vs.Gaussian()), y, 2, inputs=inputs, restarts=1)
+        assert np.diff(fit.trace).min() > -1e-6
+        assert fit.log_likelihood > vs.fit(vs.Mixture(vs.Gaussian()), y, 2).log_likelihood + 50
+
+
+@pytest.mark.filterwarnings("ignore::vidstate.FitWarning")
+def test_a_constant_input_has_no_effect():
+    rng = np.random.default_rng(1)
+    is_high = rng.random((500, 1)) < 0.3
+    y = 10 * is_high + rng.normal(size=(500, 1))
+    model = vs.fit(vs.InputMixture(vs.Gaussian()), y, 2, inputs=np.full((500, 1), 1 / 3), restarts=1).model
+    assert not model.effects.any()
+    assert model.weights.min() == pytest.approx(is_high.mean(), abs=1e-4)
