@@ -12,7 +12,7 @@ from jax import Array
 from numpyro.distributions import constraints
 
 from vidstate.inference.chain.forward_backward import smooth
-from vidstate.inference.data.batch import Batch, schedule_for
+from vidstate.inference.data.batch import Batch, schedule_around
 from vidstate.inference.data.reading import FIT, Source, read, warn_of
 from vidstate.inference.em.fitter import Fitter, refuse_unread_inputs
 from vidstate.inference.em.lbfgs import Objective, information, no_prior
@@ -49,9 +49,12 @@ class NumPyroModel:
         self.slots = {name: slot for name, slot in slots.items() if not fitted.is_fixed(name)}
         self._priors = {name: prior for name, prior in fitted.priors if prior.pseudo_counts is None}
         values = {name: value for name, value in fitted.values().items() if name in self.slots}
-        quick = batch.with_schedule(schedule_for(fitted))
+        quick = batch.with_schedule(schedule_around(fitted, slots))
         precisions, is_unsafe = to_numpy(_information(*own_copy((Question(fitted, quick), values))))
-        self._quick = quick.with_schedule(quick.schedule.in_log_space()) if is_unsafe else quick
+        if is_unsafe:
+            quick = quick.with_schedule(quick.schedule.in_log_space())
+            precisions, _ = to_numpy(_information(*own_copy((Question(fitted, quick), values))))
+        self._quick = quick
         self._vague: dict[str, Vague] = {}
         self.start: Values = {}
         for name, slot in self.slots.items():

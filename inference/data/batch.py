@@ -14,8 +14,9 @@ from vidstate.inference.chain.schedule import Schedule
 from vidstate.inference.data.padding import padded, padded_length, power_of_two
 from vidstate.inference.data.sequences import Data
 from vidstate.inference.runtime.devices import on_cpu, piece_length
+from vidstate.models.constraints import is_simplex
 from vidstate.models.emissions.rows import Gaps, Given, Rows, piece_of
-from vidstate.models.parameters import is_traced, namespace
+from vidstate.models.parameters import Slot, is_traced, namespace
 from vidstate.models.structures.base import Model
 
 MOST_COUNTED_COLUMNS = 16  # up to here, patterns of gaps are counted and not sorted
@@ -59,6 +60,13 @@ def schedule_for(model: Model) -> Schedule:
     """For concrete calls. A chain that never returns outruns any float, so it goes straight to log space."""
     diagonals = model.diagonals()
     return Schedule(not on_cpu(), scaled=not diagonals, dense=model.is_dense(), diagonals=diagonals, fused=True)
+
+
+def schedule_around(model: Model, slots: dict[str, Slot]) -> Schedule:
+    """For all the values that the slots allow, some of which may lack the model's own zeros."""
+    free = {name: slot for name, slot in slots.items() if is_simplex(slot.constraint) and not model.is_fixed(name)}
+    widest = model.with_values({name: slot.neutral() for name, slot in free.items()})
+    return schedule_for(widest)._replace(dense=False)
 
 
 class Packed(NamedTuple):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from vidstate.inference.chain.forward import Positions, forward
@@ -29,7 +28,6 @@ def terms_of(question: Question) -> Callable[[Values], tuple[Chain, Array]]:
 
 
 def likelihood_at(question: Question, values: Values) -> Array:
-    """Under a schedule of scaled products, it is -inf where they are unsafe."""
     (chain, evidence), batch = terms_of(question)(values), question.batch
     if is_scaled(chain, len(evidence), batch.schedule):
         return _by_smoothing(batch.schedule, chain, evidence, batch.positions)
@@ -38,8 +36,13 @@ def likelihood_at(question: Question, values: Values) -> Array:
 
 def _smoothed(schedule: Schedule, chain: Chain, evidence: Array, at: Positions) -> tuple[Array, tuple[Chain, Array]]:
     """Fisher's identity: the slope by each log-probability is its expected use."""
-    total, posterior, expected, _, is_unsafe = smooth(chain, evidence, at, schedule)
-    return jnp.where(is_unsafe, -jnp.inf, total), (expected, posterior)
+
+    def in_log_space() -> tuple[Array, Array, Chain]:
+        return smooth(chain, evidence, at, schedule.in_log_space())[:3]
+
+    scaled = smooth(chain, evidence, at, schedule)
+    total, posterior, expected = jax.lax.cond(scaled.is_unsafe, in_log_space, lambda: scaled[:3])
+    return total, (expected, posterior)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))

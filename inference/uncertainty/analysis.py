@@ -8,7 +8,7 @@ import pandas as pd
 from jax import Array
 from numpyro.distributions import constraints
 
-from vidstate.inference.data.batch import schedule_for
+from vidstate.inference.data.batch import schedule_around
 from vidstate.inference.data.kinds import Kind
 from vidstate.inference.data.reading import Source, read
 from vidstate.inference.data.sequences import Data
@@ -60,7 +60,7 @@ def analyse(fit: Fit, source: Source, level: float) -> Analysis:
     slots = fitter.plan(fit.order).slots
     with precision():
         coordinates = own_copy(Coordinates.of(fitter.model, slots))
-        surface = Surface(coordinates, fitter.problems[0].batch.with_schedule(schedule_for(fitter.model)))
+        surface = Surface(coordinates, fitter.problems[0].batch.with_schedule(schedule_around(fitter.model, slots)))
         delta = DeltaMethod(
             coordinates, covariance(surface, coordinates, fit.last_gain, fit.status == "converged"), level
         )

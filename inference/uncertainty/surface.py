@@ -21,8 +21,6 @@ class Surface:
     def __init__(self, coordinates: Coordinates, batch: Batch) -> None:
         self._coordinates, self._batch = coordinates, jax.device_put(batch)
         self._axes = np.eye(len(coordinates))
-        if np.isneginf(self.at(np.zeros(len(coordinates)))[0]):
-            self._batch = self._batch.with_schedule(batch.schedule.in_log_space())
         if not np.isfinite(self.at(np.zeros(len(coordinates)))[1][~coordinates.at_edge]).all():
             self._batch = self._batch.with_care(True)
 

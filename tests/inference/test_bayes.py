@@ -48,3 +48,28 @@ def test_the_numpyro_model_sums_out_the_states():
     found = jax.jit(lambda start: log_density(model, (), {}, start)[1]["data"]["fn"].log_factor)(model.start)
     at_start = vs.HMM(vs.Poisson(model.start["emission.rate"]), model.start["initial"], model.start["transitions"])
     assert found == pytest.approx(vs.log_likelihood(at_start, COUNTS), rel=1e-5)
+
+
+def test_faster_kernels_give_the_same_density_far_from_the_estimate():
+    """There, scaled products underflow, and a move that the fit never makes has a probability."""
+    states = np.tile(np.repeat([0, 1], 20), 3)
+    y = 30.0 * states + np.random.default_rng(0).normal(size=120)
+    y[10] = 30
+    emission = vs.Gaussian(np.array([[0.0], [30]]), np.ones((2, 1)))
+    one_way = vs.HMM(emission, transitions=np.array([[0.9, 0.1], [0, 1]]))
+    for model in vs.HMM(emission, least_duration=5), one_way:
+        posterior = vs.numpyro_model(model, y)
+        far = posterior.start | {"emission.scale.standard": np.full((2, 1), -1.0), "transitions": np.full((2, 2), 0.5)}
+        with jax.enable_x64():
+            plain, fast = (
+                jax.jit(jax.value_and_grad(lambda values, own=own: log_density(own, (), {}, values)[0]))(far)
+                for own in (posterior, posterior.for_one_chain())
+            )
+        assert np.isfinite(plain[0])
+        jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-6, atol=1e-6), fast, plain)
+
+
+def test_thousands_of_rows_can_be_constants_of_the_compiled_sampler():
+    counts = np.tile(COUNTS, 20)
+    draws = vs.fit_bayesian(MODEL, counts, 2, draws=30, warmup=60, chains=1)
+    assert np.sort(draws.parameters["emission.rate"].mean((0, 1))[:, 0]) == pytest.approx([2, 9], rel=0.1)
