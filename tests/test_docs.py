@@ -30,6 +30,7 @@ def supply_footage(folder):
         Image.fromarray(mask).save(folder / name)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:\\s*ArviZ is undergoing")
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(text(page))], ids=lambda page: page.name)
 def test_examples_run_in_order(page, tmp_path, monkeypatch):

@@ -17,6 +17,8 @@ from vidstate.inference.em import e_step, sharing
 from vidstate.inference.queries import asking
 from vidstate.inference.runtime import devices
 
+pytestmark = pytest.mark.slow
+
 rng = np.random.default_rng(2)
 SEQUENCES = np.split(rng.normal(size=(120, 2)) * 1.5, [50, 51, 77])  # chunks are 11 rows long
 SEQUENCES[0][[10, 11, 30]] = [[np.nan, np.nan], [np.nan, 1], [300, -300]]

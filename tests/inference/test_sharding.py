@@ -7,12 +7,15 @@ import sys
 
 import jax
 import numpy as np
+import pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import vidstate as vs
 from tests.conftest import ROOT
 from tests.examples import KNOWN, X
 from vidstate.inference.em import sharing
+
+pytestmark = pytest.mark.slow
 
 
 def results():

@@ -21,6 +21,8 @@ from vidstate.video.activities.workers import extractor
 from vidstate.video.media import proxy
 from vidstate.video.media.frames import open_video
 
+pytestmark = pytest.mark.slow
+
 NAME = '<b>gate & "yard" #1 100%é'
 VISITS = [(4, 10), (16, 22), (28, 34), (40, 58)]
 PASSER = (64, 65)

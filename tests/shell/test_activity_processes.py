@@ -16,6 +16,8 @@ from tests.shell.activity_runs import complaints, run
 from tests.video.activities import yard
 from vidstate.video.activities.workers import cluster
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 120  # seconds, on a busy machine
 
 

@@ -11,6 +11,8 @@ from tests.shell.test_sweep_reports import MARKUP, figure_texts
 from vidstate.cli import app
 from vidstate.cli.model_names import named_models
 
+pytestmark = pytest.mark.slow
+
 rng = np.random.default_rng(1)
 BUSY = (STATES > 0).astype(int)
 TABLE = pd.DataFrame(

@@ -11,6 +11,8 @@ import pytest
 
 import vidstate as vs
 
+pytestmark = pytest.mark.slow
+
 SOLVE = """
 import vidstate as vs
 print(vs.marginals(vs.MRF([[0, 1], [0, 0]], [vs.Pairwise([[0, 1]], 1, vs.potts(2))]))[1, 0])
@@ -28,7 +30,6 @@ def python(code, **options):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300, **options)
 
 
-@pytest.mark.slow
 def test_a_read_only_install_solves_and_a_writable_one_notices_an_inlined_edit(tmp_path):
     package = shutil.copytree(Path(vs.__file__).parent, tmp_path / "vidstate", ignore=shutil.ignore_patterns("__py*"))
     blocked, kernels = package / "inference/mrf/__pycache__", package / "inference/mrf/simd_math.py"

@@ -19,6 +19,8 @@ from vidstate.cli.demo import _file_names
 from vidstate.io.result_folder import RECORD, result_folder
 from vidstate.video.objects.masks.files import palette_png
 
+pytestmark = pytest.mark.slow
+
 MINE = b"mine"
 
 
