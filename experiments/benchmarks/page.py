@@ -76,11 +76,11 @@ def _machine() -> str:
 def _plot(rows: Sequence[Row]) -> Figure:
     figure = Figure(figsize=(9, 0.45 * len(rows) + 0.8), layout="constrained")
     axes = figure.subplots()
-    labels, ratios = [f"{row.work}\n{row.peer}" for row in rows], [row.ratio for row in rows]
+    labels, ratios = [f"{row.work}\n{row.peer}".replace("`", "") for row in rows], [row.ratio for row in rows]
     bars = axes.barh(labels, [ratio - 1 for ratio in ratios], left=1, color=[WIN if r >= 1 else LOSS for r in ratios])
     axes.bar_label(bars, [_times(ratio) for ratio in ratios], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(min(1, *ratios) / 1.6, max(ratios) * 1.6), ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xscale="log", xlim=(min(1, *ratios) / 2.2, max(ratios) * 2.2), ylim=(len(rows) - 0.4, -0.6))
     axes.set_xlabel("The peer's time ÷ vidstate's")
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}×"), minor_formatter=NullFormatter())
     axes.tick_params(axis="y", labelsize=8, length=0)
