@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     """Most of the suite's time is compilation. Workers and commands inherit these settings, and share one cache."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts with Ctrl-C ignored
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile its imports again
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         cache = tempfile.TemporaryDirectory()

@@ -20,6 +20,7 @@ def run_command(*arguments):
     with (
         mock.patch("sys.argv", ["vidstate", *map(str, arguments)]),
         mock.patch.dict("os.environ"),
+        mock.patch("sys.unraisablehook"),
         warnings.catch_warnings(),
         contextlib.redirect_stderr(errors),
         pytest.raises(SystemExit) as ending,

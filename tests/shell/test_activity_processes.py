@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager, suppress
 
 import distributed
 import pandas as pd
@@ -46,9 +47,15 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+@contextmanager
 def start(*arguments):
     command = [sys.executable, "-m", "vidstate", "activity", *map(str, arguments)]
-    return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            yield process
+        finally:  # so that a command that hangs fails its test, and is not waited for
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def has_ended(process):
@@ -95,14 +102,14 @@ def test_a_cluster_that_goes_away_is_one_line(inputs, tmp_path):
         port = str(free.getsockname()[1])
     address, options = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
     command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--port", port, *options]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scheduler:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scheduler, ExitStack() as running:
         try:
             with distributed.Client(address, timeout=PATIENCE, set_as_default=False) as client:
-                process = start(inputs[0], "-o", tmp_path, "--scheduler", address)
+                process = running.enter_context(start(inputs[0], "-o", tmp_path, "--scheduler", address))
                 wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
         finally:
             scheduler.kill()
-    errors = process.communicate(timeout=PATIENCE)[1]
+        errors = process.communicate(timeout=PATIENCE)[1]
     assert errors.count("\n") == 1, errors
     assert process.returncode == 1
     assert f"the dask cluster at {address} went away" in errors
@@ -119,6 +126,26 @@ def test_ctrl_c_exits_quietly_and_leaves_no_worker(inputs, tmp_path, stage):
     assert (process.returncode, errors.strip()) == (130, "")
     assert bool(children) == (stage == "decoding")
     wait_until(lambda: all(map(has_ended, children)))
+
+
+IN_A_FINALISER = """
+import signal, time
+from vidstate import cli
+class Litter:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+@cli.app.command()
+def work():
+    Litter()
+    for _ in range(1000):
+        time.sleep(0.01)
+cli.main()
+"""
+
+
+def test_ctrl_c_is_not_lost_in_a_finaliser():
+    done = subprocess.run([sys.executable, "-c", IN_A_FINALISER, "work"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (130, "")
 
 
 def test_a_kill_while_writing_leaves_whole_files_and_a_rerun_succeeds(inputs, tmp_path):

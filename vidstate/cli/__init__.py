@@ -14,6 +14,7 @@ import typer
 
 from vidstate.cli import activity, demo, layers, predict, propagate, regions, score, sweep, watch
 from vidstate.cli.terminal import describe, say
+from vidstate.inference.runtime.interrupts import repeat_lost_interrupt
 
 STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 INTERRUPTED = 130
@@ -67,6 +68,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # accented names survive an ASCII locale
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     _set_up_jax()
+    sys.unraisablehook = repeat_lost_interrupt
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     for library in ("distributed.client", "matplotlib"):  # they log what we report in a line, or what costs only time
         logging.getLogger(library).disabled = True

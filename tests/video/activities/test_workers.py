@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import signal
+import time
 
 import pytest
 
@@ -12,6 +14,13 @@ def square(number, advance):
     if number == "die":
         os._exit(9)
     return number * number
+
+
+def too_long_for_a_pipe(task, advance):
+    if task == "die while sending":
+        time.sleep(0.5)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+    return bytes(50_000_000)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -36,9 +45,17 @@ def test_a_worker_that_dies_costs_only_its_own_task():
     assert [type(results[0]), type(results[1]), results[2], results[3]] == [ChildProcessError] * 2 + [9, 16]
 
 
+def test_a_result_that_is_cut_off_half_way_is_not_waited_for():
+    with Workers(2).run(too_long_for_a_pipe, [None, "die while sending"], [1, 1], lambda share: None) as finished:
+        first = next(finished)
+        time.sleep(1)  # nothing reads meanwhile
+        results = dict([first, *finished])
+    assert [type(results[0]), type(results[1])] == [bytes, ChildProcessError]
+
+
 def test_leaving_early_stops_the_workers():
     before = set(multiprocessing.active_children())
-    with Workers(2).run(square, range(50), [1] * 50, lambda share: None) as finished:
+    with Workers(2).run(too_long_for_a_pipe, range(50), [1] * 50, lambda share: None) as finished:
         next(finished)
         assert len(set(multiprocessing.active_children()) - before) == 2
     assert set(multiprocessing.active_children()) <= before

@@ -1,61 +1,75 @@
-"""Tasks in local processes. Each has a pool to itself, since a pool loses all its tasks when one process dies."""
+"""Tasks in local processes, each with a pipe of its own, which closes when it dies.
+
+A `ProcessPoolExecutor` would wait for ever for the rest of a result whose sender was stopped half way.
+"""
 
 import multiprocessing
 import os
 import threading
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import islice
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from vidstate.inference.runtime.interrupts import ignoring_interrupts
-from vidstate.video.activities.workers.tasks import REPORT_SECONDS, Report, Results, Work
+from vidstate.video.activities.workers.tasks import REPORT_SECONDS, Report, Results, Work, attempt
 
-_shares: Any = None  # in a worker: how much of each task is done, in memory shared with its parent
+SPAWN = multiprocessing.get_context("spawn")
 
 
 def on_cores(work: Work, tasks: Sequence[Any], report: Report, processes: int) -> Results:
-    context = multiprocessing.get_context("spawn")
-    shares, (lifeline, held) = context.RawArray("d", len(tasks)), context.Pipe(duplex=False)
-    waiting, running = enumerate(tasks), dict[Future, tuple[int, ProcessPoolExecutor]]()
+    shares = SPAWN.RawArray("d", len(tasks))  # how much of each task is done
+    waiting, running = enumerate(tasks), dict[Any, int]()
 
-    def give_next(pool: ProcessPoolExecutor | None) -> None:
+    def give_next(pipe: Connection | None) -> None:
         for index, task in islice(waiting, 1):
-            if pool is None:
-                pool = pools.enter_context(ProcessPoolExecutor(1, context, _serve, (shares, lifeline)))
-                with ignoring_interrupts():  # its process starts now, and leaves Ctrl-C to this one
-                    pool.submit(int)
-            running[pool.submit(_run, work, task, index)] = index, pool
+            pipe = pipe or workers.enter_context(_worker(shares))
+            running[pipe] = index
+            with suppress(ConnectionError):  # its death shows when it is next read
+                pipe.send((index, work, task))
 
-    with lifeline, ExitStack() as pools, held:
-        for _ in range(processes):
-            give_next(None)
+    with ExitStack() as workers:
+        for started in [workers.enter_context(_worker(shares)) for _ in range(processes)]:
+            give_next(started)
         while running:
-            finished = wait(running, REPORT_SECONDS, FIRST_COMPLETED).done
-            for index in (index for index, _ in running.values() if shares[index]):
+            finished: list[Any] = wait(list(running), REPORT_SECONDS)
+            for index in (index for index in running.values() if shares[index]):
                 report(index, shares[index])
-            for future in finished:
-                (index, pool), result = running.pop(future), future.exception() or future.result()
-                has_died = isinstance(result, BrokenExecutor)
-                give_next(None if has_died else pool)
-                yield index, ChildProcessError("its process died, perhaps for want of memory") if has_died else result
+            for pipe in finished:
+                index = running.pop(pipe)
+                try:
+                    result = pipe.recv()
+                except (EOFError, OSError):
+                    result, pipe = ChildProcessError("its process died, perhaps for want of memory"), None
+                give_next(pipe)
+                yield index, result
 
 
-def _serve(shares: Any, lifeline: Any) -> None:
-    """A worker ends, even within a task, as soon as its parent lets go of the lifeline or is killed."""
-    global _shares
-    _shares = shares
-    threading.Thread(target=_exit_with, args=[lifeline], daemon=True).start()
+@contextmanager
+def _worker(shares: Any) -> Iterator[Connection]:
+    ours, theirs = SPAWN.Pipe()
+    process = SPAWN.Process(target=_serve, args=(theirs, shares), daemon=True)
+    with ours:
+        with theirs, ignoring_interrupts():  # it leaves Ctrl-C to this process
+            process.start()
+        try:
+            yield ours
+        finally:
+            process.kill()
+            process.join()
 
 
-def _exit_with(lifeline: Any) -> None:
-    try:
-        lifeline.recv()
-    finally:
-        os._exit(0)
+def _serve(pipe: Connection, shares: Any) -> None:
+    threading.Thread(target=_exit_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            index, work, task = pipe.recv()
+            pipe.send(attempt(work, task, partial(shares.__setitem__, index)))
 
 
-def _run(work: Work, task: Any, index: int) -> Any:
-    return work(task, partial(_shares.__setitem__, index))
+def _exit_with(parent: multiprocessing.Process) -> None:
+    """A worker ends, even within a task, as soon as its parent is killed."""
+    parent.join()
+    os._exit(0)
