@@ -1,6 +1,5 @@
 """Sharing runs of EM out: over several devices by JAX's sharding, or else over one device's threads."""
 
-import re
 from collections.abc import Callable
 from concurrent import futures
 from functools import lru_cache, partial
@@ -24,8 +23,6 @@ Stepper = Callable[[Run, IterationLimits], Run]
 
 MOST_SHARES = 16  # enough to keep threads busy as runs finish, and few enough that calls cost little
 SHARES_MEMORY = 1_500_000_000  # bytes of working space that shares under way on a CPU may take between them
-# A batch of factorisations waits for XLA's own threads, so several at once can leave none to wait for, and hang.
-BATCHED_LAPACK = re.compile(r'@lapack.*num_batch_dims = "[1-9]')
 LONG = 8192  # rows, from which running matters more than compiling
 BY_RUN = PartitionSpec("runs")
 
@@ -78,10 +75,7 @@ def _most_at_once(runs: Run, work: Workload, share: np.ndarray) -> int:
 @lru_cache
 def _inspected(structure: Any, *shapes: Any) -> int:
     arguments = structure.unflatten(shapes)
-    program = _compiled(arguments[3]).lower(*arguments)
-    if BATCHED_LAPACK.search(program.as_text()):
-        return 1
-    memory = program.compile().memory_analysis()
+    memory = _compiled(arguments[3]).lower(*arguments).compile().memory_analysis()
     return max(1, SHARES_MEMORY // (memory.temp_size_in_bytes + 1)) if memory else 1
 
 

@@ -1,4 +1,4 @@
-"""Precision, seeds and the boundary between NumPy and compiled code. Nothing here changes a global setting."""
+"""Precision, seeds and the boundary between NumPy and compiled code."""
 
 import functools
 import os
@@ -13,6 +13,7 @@ import jax.extend.core
 import numpy as np
 from jax import Array
 
+from vidstate.inference.runtime.lapack_batches import take_batches_in_parts
 from vidstate.models.parameters import is_traced
 
 Seed = int | Array
@@ -22,6 +23,9 @@ Seed = int | Array
 IS_TUNED = jax.__version_info__ < (0, 11)
 COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if IS_TUNED else {}
 OWN_SUMS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"} if IS_TUNED else {}
+
+if jax.__version_info__ < (0, 12):
+    take_batches_in_parts()
 
 
 @functools.cache

@@ -1,8 +1,6 @@
 """Gaussians with correlated columns."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -53,7 +51,7 @@ class FullGaussian(ExponentialFamily):
         return factors[i] * factors[j]
 
     def coefficients(self, rows: Rows) -> Array:
-        return _in_turn(_coefficients, self.mean - rows.units.centre, self.covariance)
+        return jax.vmap(_coefficients)(self.mean - rows.units.centre, self.covariance)
 
     def from_sums(self, sums: Array, rows: Rows) -> Self:
         moments = sums / jnp.maximum(sums[:, :1], EMPTY)
@@ -66,7 +64,7 @@ class FullGaussian(ExponentialFamily):
         weights = weights.T * rows.observed.any(-1)
         mass = weights.sum(1)
         shares = weights / jnp.maximum(mass, EMPTY)[:, None]
-        mean, covariance = _in_turn(partial(normal_moments, rows), self.mean, self.covariance, shares)
+        mean, covariance = jax.lax.map(lambda own: normal_moments(rows, *own), (self.mean, self.covariance, shares))
         return self._with_moments(mass, mean, covariance, rows.units)
 
     def _with_moments(self, mass: Array, mean: Array, covariance: Array, ranges: Ranges) -> Self:
@@ -83,18 +81,13 @@ class FullGaussian(ExponentialFamily):
             own = least**2 * jnp.clip(narrowest, self.sharpest**2, 1)
             return _no_narrower(new, jnp.maximum(own, self.floor * ranges.spread**2))
 
-        return self.with_values({"mean": mean, "covariance": _in_turn(floored, covariance, self.covariance, least)})
+        return self.with_values({"mean": mean, "covariance": jax.vmap(floored)(covariance, self.covariance, least)})
 
 
 class TiedGaussian(FullGaussian):
     """A mean for each state, and one covariance matrix for them all."""
 
     covariance: Array = param(constraints.positive_definite, shared=True)
-
-
-def _in_turn(function: Callable[..., Any], *by_state: Array) -> Any:
-    """Not vectorised, since a batch of factorisations would keep restarts from running side by side on a CPU."""
-    return jax.lax.map(lambda state: function(*state), by_state)
 
 
 def _coefficients(mean: Array, covariance: Array) -> Array:
