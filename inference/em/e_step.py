@@ -130,7 +130,11 @@ def _in_tiles(scorer: Scorer, batch: Batch) -> Expectation:
         tile = batch.piece(first, length)
         features = scorer.emission.features(tile.rows)
         prior = with_labels(jnp.tile(log_weights, (length, 1)), tile.labels).T
-        joint = prior + jnp.where(scorer.start.in_use, scorer.labelled(first, length).T, coefficients @ features)
+        joint = jax.lax.cond(
+            scorer.start.in_use,
+            lambda: prior + scorer.labelled(first, length).T,
+            lambda: prior + coefficients @ features,
+        )
         peak = joint.max(0)
         likelihoods = jnp.exp(joint - peak)
         total = likelihoods.sum(0)

@@ -20,7 +20,7 @@ from vidstate.models.structures.base import Model
 LAP = 8  # iterations between leaps; after every second one, stragglers are dropped
 PATIENCE = 64  # a restart is dropped if this many more iterations at its present gain would leave it behind
 CALL_SECONDS = 1.0  # compiled code cannot be interrupted, so calls are kept about this short; results do not vary
-FIRST_CALL_WORK = 1_000_000  # iterations × rows × states × columns, before any call has been timed
+FIRST_CALL_WORK = 10_000_000  # iterations × rows × states × columns, before any call has been timed
 COLLAPSE_GAIN = 7.0  # nats that a state gains in each column just by shrinking onto one row
 
 

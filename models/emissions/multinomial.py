@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpyro.distributions as dist
 from jax import Array
-from jax.scipy.special import gammaln, xlogy
+from jax.scipy.special import xlogy
 from numpyro.distributions import constraints
 
 from vidstate.models.emissions.base import Emission
@@ -42,7 +42,7 @@ class Multinomial(Emission):
     def cell_densities(self, rows: Rows) -> Array:
         counts = jnp.where(rows.observed, rows.x, 0)
         total = counts.sum(1, keepdims=True)
-        arrangements = gammaln(abs(total) + 1) - log_factorial(counts).sum(1, keepdims=True)
+        arrangements = log_factorial(abs(total)) - log_factorial(counts).sum(1, keepdims=True)
         shares = xlogy(counts[:, None], self.probabilities).sum(-1) - total * jnp.log(self._observed_share(rows))
         return (arrangements + shares)[..., None]
 

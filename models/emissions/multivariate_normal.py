@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpyro.distributions as dist
 from jax import Array
 from jax.scipy.linalg import solve_triangular
-from jax.scipy.special import gammaln
 
+from vidstate.models.emissions.log_gamma import log_gamma
 from vidstate.models.emissions.rows import Gaps, Rows
 
 LOG_TWO_PI = 1.8378770664093453
@@ -62,9 +62,13 @@ def marginal_log_density(distribution: dist.Distribution, x: Array) -> Array:
     distance, count = ((whiten @ jnp.where(observed, x - distribution.loc, 0)) ** 2).sum(), observed.sum()
     if not isinstance(distribution, dist.MultivariateStudentT):
         return -(distance + log_variances.sum() + count * LOG_TWO_PI) / 2
-    df = distribution.df
-    constant = gammaln((df + count) / 2) - gammaln(df / 2) - (count * jnp.log(df * jnp.pi) + log_variances.sum()) / 2
-    return constant - (df + count) / 2 * jnp.log1p(distance / df)
+    return student_log_density(distance, count, distribution.df) - log_variances.sum() / 2
+
+
+def student_log_density(distance: Array, dimensions: Array | int, df: Array) -> Array:
+    """Of a standard t, at a squared distance from its centre."""
+    constant = log_gamma((df + dimensions) / 2) - log_gamma(df / 2) - dimensions / 2 * jnp.log(df * jnp.pi)
+    return constant - (df + dimensions) / 2 * jnp.log1p(distance / df)
 
 
 def normal_moments(rows: Rows, mean: Array, covariance: Array, weights: Array) -> tuple[Array, Array]:

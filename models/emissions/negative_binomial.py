@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
-from jax.scipy.special import gammaln
 from numpyro.distributions import constraints
 
 from vidstate.models.emissions.base import Emission
+from vidstate.models.emissions.log_gamma import log_gamma
 from vidstate.models.emissions.poisson import log_factorial
 from vidstate.models.emissions.rows import Ranges, Rows
 from vidstate.models.parameters import Values, param
@@ -28,6 +28,6 @@ class NegativeBinomial(Emission):
     def cell_densities(self, rows: Rows) -> Array:
         """Written out, since NumPyro's goes through a log-beta function that takes seconds to compile."""
         counts, size = jnp.where(rows.observed, rows.x, 0)[:, None], self.concentration
-        arrangements = gammaln(abs(counts) + size) - gammaln(size) - log_factorial(counts)
+        arrangements = log_gamma(abs(counts) + size) - log_gamma(size) - log_factorial(counts)
         cells = arrangements - size * jnp.log1p(self.mean / size) - counts * jnp.log1p(size / self.mean)
         return jnp.where(rows.observed[:, None], cells, 0)

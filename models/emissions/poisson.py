@@ -6,11 +6,12 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
-from jax.scipy.special import gammaln, xlogy
+from jax.scipy.special import xlogy
 from numpyro.distributions import constraints
 
 from vidstate.models.emissions.exponential_family import ExponentialFamily
 from vidstate.models.emissions.gaussian import EMPTY
+from vidstate.models.emissions.log_gamma import log_gamma
 from vidstate.models.emissions.rows import Ranges, Rows
 from vidstate.models.parameters import Values, param
 
@@ -48,4 +49,4 @@ class Poisson(ExponentialFamily):
 
 
 def log_factorial(counts: Array) -> Array:
-    return jnp.where(counts >= 0, gammaln(abs(counts) + 1), jnp.inf)
+    return jnp.where(counts >= 0, log_gamma(abs(counts) + 1), jnp.inf)

@@ -105,11 +105,5 @@ def _normalised(odds: Array) -> tuple[Array, Array, Array]:
 
 
 def _solved(matrices: Array, vectors: Array) -> Array:
-    """In turn, since a batch of factorisations would keep restarts from running side by side on a CPU."""
-
-    def one(system: tuple[Array, Array]) -> Array:
-        matrix, vector = system
-        return jnp.nan_to_num(jnp.linalg.pinv(matrix, rtol=1e-12, hermitian=True) @ vector, posinf=0, neginf=0)
-
-    size = vectors.shape[-1]
-    return jax.lax.map(one, (matrices.reshape(-1, size, size), vectors.reshape(-1, size))).reshape(vectors.shape)
+    inverses = jnp.linalg.pinv(matrices, rtol=1e-12, hermitian=True)
+    return jnp.nan_to_num((inverses * vectors[..., None, :]).sum(-1), posinf=0, neginf=0)

@@ -76,10 +76,9 @@ def _hazards(log_masses: Array, ages: int) -> tuple[Array, Array]:
     At the last age, the chance of leaving is one over the rows that a visit so old can still expect.
     """
     head, tail = log_masses[: ages - 1], log_masses[ages - 1 :]
-    further = jnp.arange(len(tail), dtype=float)[:, None]
-    reaches_last = jax.nn.logsumexp(tail, axis=0)
-    rows_left = jax.nn.logsumexp(tail + jnp.log1p(further), axis=0)
-    rows_after = jax.nn.logsumexp(tail[1:] + jnp.log(further[1:]), axis=0)
+    further, peak = np.arange(len(tail)), jax.lax.stop_gradient(tail.max(0))
+    sums = np.stack([np.ones(len(tail)), further + 1, further]) @ jnp.exp(tail - peak)
+    reaches_last, rows_left, rows_after = jnp.log(sums + jnp.finfo(float).tiny) + peak
 
     def younger(outlives: Array, ends: Array) -> tuple[Array, Any]:
         reaches = jnp.logaddexp(ends, outlives)
