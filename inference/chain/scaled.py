@@ -132,7 +132,7 @@ def _smoother(chain: Any, after: Array, rows: _Row, joint: Array, scales: Array)
 
 def _unrolled(belief: Array, rows: int) -> int:
     """Steps to each turn of the loop. More are quicker for a few states, and take longer to compile."""
-    return 4 if belief.size <= 4 and rows >= 2**14 else 1
+    return 1 if rows < 2**14 or belief.size > 12 else 4 if belief.size <= 3 else 2
 
 
 def _times(vector: Array, matrix: Any) -> Array:

@@ -8,7 +8,7 @@ import jax
 CPU_PIECES, ACCELERATOR_PIECES = (2**19, 2**15), (2**22, 2**18)
 SHORTEST_QUERY_PIECE, MOST_QUERY_CELLS = 2**12, 2**23  # rows, and beliefs over all of them
 MOST_SHORT_BLOCKS, LONG_BLOCK = 64, 2048  # with more blocks of fewer rows, a loop over them is mostly overhead
-TILE = 512  # rows whose features and posterior fit a core's cache
+TILE = 256  # rows whose features and posterior fit a core's cache
 MOST_VECTORISED_CELLS = 2**26  # in the largest array, over the runs that an accelerator takes together
 
 
