@@ -39,10 +39,10 @@ class Exchange:
         tables = _bundled(problem.weights), problem.shared, _bundled(problem.own)
         self.bundles = Bundles(ends, _bundled(shares, 1), *tables, _bundled(ceilings), reach)
         self.problem, self.shares = problem, shares
-        self.unary = np.vstack([problem.unary, np.zeros(n_labels)])
         self.received = zeros(len(ends), 2, n_labels, WIDE)  # by each end
-        self.totals = np.stack([self.unary, np.zeros_like(self.unary)])  # of what a node receives as each end
-        self.sums = self.unary.copy()  # of the two totals
+        self.totals = zeros(2, n_nodes + 1, n_labels)  # of what a node receives as each end
+        self.sums = zeros(n_nodes + 1, n_labels)  # of the two totals
+        self.sums[:-1] = problem.unary
 
     def iterate(self, count: int, damping: float, is_soft: bool) -> Iterator[float]:
         """Renew all messages `count` times, by sum-product or max-product. Yields the most that one was to change.
@@ -64,7 +64,7 @@ class Exchange:
                 yield change
 
     def _total(self, end: int) -> np.ndarray:
-        self.totals[end] = self.unary if end == EARLIER else 0
+        self.totals[end, :-1], self.totals[end, -1] = self.problem.unary if end == EARLIER else 0, 0
         _collect(self.bundles.ends, self.received, end, self.totals[end])
         return self.totals[end]
 
