@@ -13,6 +13,12 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
+QUICK_COMPILATION = (
+    "cpu_use_fusion_emitters=false",
+    "cpu_parallel_codegen_split_count=1",
+    "backend_optimization_level=1",
+    "llvm_disable_expensive_passes=true",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=15, database=None)
 settings.load_profile("seeded")
@@ -26,8 +32,9 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory()
         config.add_cleanup(cache.cleanup)
         os.environ.update(JAX_COMPILATION_CACHE_DIR=cache.name, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0")
-    if version("jaxlib").startswith("0.10."):  # its older code generator takes half the time
-        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its spare threads spin, on the other worker's core
+    if version("jaxlib").startswith("0.10."):
+        os.environ.setdefault("XLA_FLAGS", " ".join(f"--xla_{flag}" for flag in QUICK_COMPILATION))
 
 
 def require(found, what):

@@ -66,7 +66,8 @@ def test_wheel_and_git_installs_are_whole_and_run_the_demo(program, repository, 
 
     programs = tmp_path / "wheel" / "bin"
     code = "import importlib.util as u, json; print(json.dumps([getattr(u.find_spec(n), 'origin', None) for n in {}]))"
-    outside = {"cwd": tmp_path, "env": {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}}
+    as_a_user = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "XLA_FLAGS")}
+    outside = {"cwd": tmp_path, "env": as_a_user}
     origins = json.loads(run(programs / "python", "-c", code.format(SOURCES), **outside))
     assert origins == [None, None, None, None, str(from_wheel / "__init__.py")]
     printed = run(programs / "vidstate", "demo", "-o", "demo", **outside)

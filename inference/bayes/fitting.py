@@ -92,7 +92,8 @@ def fit_bayesian(
 def _nuts(
     posterior: NumPyroModel, key: Array, chains: int, draws: int, warmup: int, report: Report | None
 ) -> tuple[Values, Array]:
-    steps, total = itertools.count(1), (warmup + draws) * (chains if on_cpu() else 1)
+    together = 1 if on_cpu() else chains
+    steps, total = itertools.count(1), (warmup + draws) * (chains // together)
 
     class Reporting(NUTS):
         def sample(self, *arguments: Any) -> Any:
@@ -102,7 +103,6 @@ def _nuts(
             return state
 
     kernel = Reporting(posterior, init_strategy=init_to_value(values=posterior.start))
-    together = 1 if on_cpu() else chains
     sampler = MCMC(
         kernel, num_warmup=warmup, num_samples=draws, num_chains=together, chain_method="vectorized", progress_bar=False
     )
