@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 
+from vidstate.video.media.scaling import usual_colours
 from vidstate.video.media.schedule import EVERYTHING, Floor, Span, Timetable, interval_of, no_floor, thinned
 
 MAX_SIDE = 16_384  # pixels; twice the width of 8K video
@@ -25,6 +26,7 @@ MAX_HELD_PACKETS = 2_000  # bounds the memory for a stream without key frames
 SHORTEST_SEEK, LONGEST_SEEK = 10.0, 1e8  # seconds: a shorter wait is read through, and a longer might overflow
 MAX_FAILED_READS = 100  # in a row, before the rest of a file is given up
 MISSING_SECONDS = 2.0  # a shortfall against the header's duration that means the file was cut
+UNTAGGED = 2  # a colour space that is not stated
 IDR = 5  # the type of an H.264 unit that holds a slice of an IDR picture
 IDR_IN_STREAM = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")  # a start code, and such a unit's header
 
@@ -238,6 +240,9 @@ class Decoder:
             pictures = []
         if packet is None:
             self._codec.flush_buffers()
+        for picture in pictures:
+            if picture.colorspace == UNTAGGED and not picture.format.is_rgb:
+                picture.colorspace = usual_colours(picture.height)
         self._faults += any(picture.is_corrupt for picture in pictures) or bool(packet and packet.is_corrupt)
         return pictures
 

@@ -11,11 +11,12 @@ import av
 import cv2
 import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
-from vidstate.video.media.scaling import Size
+from vidstate.video.media.scaling import Size, usual_colours
 
 TIME_BASE = Fraction(1, 90_000)  # MPEG's clock, which divides the common frame rates
+BT709 = 1  # as a tag for primaries and gamma, without which a browser ignores that for the matrix
 JPEG_QUALITY = 75
 REPEATABLE = "cpu-independent=1"  # without it, the same images can give a different file each time
 RENDERING_THREADS = 2  # their number changes the pixels, and a rendered scene should be the same on every machine
@@ -56,7 +57,8 @@ class Encoder:
         if not self._written:
             self._take_form(image)
         width, height = self._codec.width, self._codec.height
-        picture = self._converter.reformat(image, width, height, "yuv420p", threads=1)
+        matrix = usual_colours(height) if image.format.is_rgb else None
+        picture = self._converter.reformat(image, width, height, "yuv420p", dst_colorspace=matrix, threads=1)
         picture.pict_type = PictureType.NONE  # or the encoder would copy the source's choice
         picture.time_base = TIME_BASE
         picture.pts = round((self._written / self._fps if time is None else time) / TIME_BASE)
@@ -66,8 +68,9 @@ class Encoder:
     def _take_form(self, first: av.VideoFrame) -> None:
         sides = self._size or (first.width, first.height)
         self._codec.width, self._codec.height = (side + side % 2 for side in sides)  # 4:2:0 needs even sides
-        self._codec.colorspace = first.colorspace
-        self._codec.color_range = first.color_range
+        colours = (usual_colours(self._codec.height), ColorRange.MPEG) if first.format.is_rgb else None
+        self._codec.colorspace, self._codec.color_range = colours or (first.colorspace, first.color_range)
+        self._codec.color_primaries = self._codec.color_trc = BT709
 
     def __enter__(self) -> Self:
         return self

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from vidstate.video.media.levels import Levels
 
@@ -16,6 +16,7 @@ QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.RO
 USUAL_FORMATS = ("yuv420p", "yuvj420p")  # three planes of bytes, as nearly every camera writes
 HALVED_FROM = 2.5  # times the wanted size; a smaller picture would be blurred by being scaled twice
 MOST_VIDEO_BITS = 10  # deeper pictures come from instruments
+SD_LINES = 576
 
 Size = tuple[int, int]  # width, height
 
@@ -42,6 +43,11 @@ class Scaler:
 def displayed_size(picture: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:
     width, height = max(1, round(picture.width * pixel_aspect)), picture.height
     return (height, width) if _quarter_turns(picture) % 2 else (width, height)
+
+
+def usual_colours(lines: int) -> Colorspace:
+    """The colour space that a player assumes where none is stated. FFmpeg would always take BT.601."""
+    return Colorspace.ITU709 if lines > SD_LINES else Colorspace.ITU601
 
 
 def is_plain(picture: av.VideoFrame) -> bool:

@@ -1,5 +1,6 @@
 """Frames as a player shows them: in order, the right way round, and with their contrast."""
 
+import io
 import warnings
 
 import av
@@ -61,6 +62,23 @@ def test_frames_are_in_the_order_of_their_numbers(tmp_path, names):
     for name in names.split():
         (tmp_path / f"{name}.jpg").touch()
     assert [path.stem for path in image_files(tmp_path)] == names.split()
+
+
+@pytest.mark.parametrize(("height", "matrix"), [(720, "ITU709"), (360, "ITU601")])
+def test_colours_are_those_that_a_player_shows(tmp_path, height, matrix, open_page):
+    """A camera's untagged file is read by its size, and ours says how it is to be read."""
+    green = np.full((height, 1280, 3), (30, 200, 40), np.uint8)
+    picture = av.VideoFrame.from_ndarray(green, "rgb24").reformat(format="yuv420p", dst_colorspace=matrix)
+    with av.open(tmp_path / "camera.mp4", "w") as container:
+        stream = container.add_stream("libx264", 5, width=1280, height=height)
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(picture.to_ndarray(), "yuv420p")), *stream.encode()])
+    np.testing.assert_allclose(first_image(tmp_path / "camera.mp4", (32, 18))[9, 9], green[0, 0], atol=4)
+    write_video(tmp_path / "clip.mp4", [green] * 3, 5)
+    (tmp_path / "page.html").write_text('<video src="clip.mp4" width="64"></video>')
+    page = open_page(tmp_path / "page.html")
+    page.wait_for_function("document.querySelector('video').readyState > 3")
+    shown = np.array(Image.open(io.BytesIO(page.locator("video").screenshot())).convert("RGB"))
+    np.testing.assert_allclose(shown[9, 9], green[0, 0], atol=8)
 
 
 def test_videos_are_written_and_read_with_no_warning(tmp_path):
