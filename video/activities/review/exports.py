@@ -9,10 +9,13 @@ from vidstate.video.media.footage import CLOCK_SLACK
 from vidstate.video.media.frames import Video
 from vidstate.video.media.schedule import Span
 
+STANDARD_RATES = (24_000 / 1001, 24, 25, 30_000 / 1001, 30, 50, 60_000 / 1001, 60)
+OTHER_RATES = 24  # the lowest, so that a list is valid at whichever an editor assumes
+
 
 def edit_list(name: str, entries: Sequence[Entry], videos: Sequence[Video], starts: Sequence[float]) -> str:
     """A CMX 3600 list that plays everything that moved, back to back. `starts` places each video in the recording."""
-    rate = videos[0].rate
+    rate = _timecode_rate(videos[0].rate)
     lines, played, number = [f"TITLE: {_one_line(name)}", "FCM: NON-DROP FRAME"], 0, 0
     for entry in (entry for entry in entries if entry.shows_motion):
         for video, (start, end) in _pieces(entry, videos, starts):
@@ -45,8 +48,14 @@ def _pieces(entry: Entry, videos: Sequence[Video], starts: Sequence[float]) -> I
             yield video, (start - begins, end - begins)
 
 
+def _timecode_rate(own: float) -> float:
+    """Editors know only the standard rates. At any other, timecodes give true times."""
+    nearest = min(STANDARD_RATES, key=lambda rate: abs(rate - own))
+    return nearest if math.isclose(nearest, own, rel_tol=1e-3) else OTHER_RATES
+
+
 def _timecode(frame: int, rate: float) -> str:
-    seconds, rest = divmod(frame, max(round(rate), 1))
+    seconds, rest = divmod(frame, round(rate))
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{rest:02}"
 
 
