@@ -37,7 +37,7 @@ def video(tmp_path_factory):
 @pytest.fixture(scope="module")
 def output(video, tmp_path_factory):
     folder = tmp_path_factory.mktemp("output")
-    code, lines = run(video, "-o", folder, "--clock", "2025-03-01 23:59:30", "--time-scale", 3)
+    code, lines = run(video, "-o", folder, "--clock", "2025-03-01 23:59:30", "--time-scale", "3s")
     assert (code, complaints(lines)) == (0, [])
     return folder
 
@@ -80,7 +80,7 @@ def test_ffmpeg_reads_the_chapters(output):
 def edits(path):
     """Source in and out, then record in and out, in seconds."""
     codes = re.findall(r"(\d\d):(\d\d):(\d\d):(\d\d)", path.read_text("utf-8"))
-    return (np.array(codes, float) @ [3600, 60, 1, 1 / 5]).reshape(-1, 4)
+    return (np.array(codes, float) @ [3600, 60, 1, 1 / 24]).reshape(-1, 4)
 
 
 def test_the_edit_list_plays_what_moved_back_to_back(output):

@@ -1,7 +1,6 @@
 """Times as people give and read them: offsets such as 1:30:00, and the time of day at which a recording began."""
 
 import bisect
-import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,9 +20,6 @@ DOUBTFUL_ZONE = re.compile(r"-\d{4}")  # it may also be a counter, or the time a
 HOUR = timedelta(hours=1)
 OFFSET = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:\.\d*)?|\.\d+)s?")
 WITH_UNITS = re.compile(r"(?:([\d.]+)h)?\s*(?:([\d.]+)m(?:in)?)?\s*(?:([\d.]+)s)?")
-
-Moment = float | str | datetime
-TimeLimits = tuple[float | datetime, float | datetime]  # a start and an end
 
 
 @dataclass(frozen=True)
@@ -105,28 +101,12 @@ def read_date_time(given: str | datetime) -> datetime:
         raise ValueError(f"{given!r} is not a date and time such as 2025-03-01 22:00:00") from None
 
 
-def read_moment(given: Moment) -> float | datetime:
-    """Seconds from a number, `[[h:]m:]s` or `1h30m`; or else a date and time."""
-    if isinstance(given, datetime):
-        return given
-    if not isinstance(given, str):
-        if math.isnan(given) or given < 0:
-            raise ValueError(f"a start or an end cannot be {given}")
-        return float(given)
-    match = OFFSET.fullmatch(given.strip()) or WITH_UNITS.fullmatch(given.strip())
-    try:
-        if match and any(match.groups()):
-            return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
-        return read_date_time(given)
-    except ValueError:
-        raise ValueError(f"{given!r} is not a time such as 90, 1:30, 1:30:00 or 2025-03-01 22:00") from None
-
-
-def read_limits(start: Moment, end: Moment) -> TimeLimits:
-    first, last = read_moment(start), read_moment(end)
-    if isinstance(first, float) and isinstance(last, float) and first >= last:
-        raise ValueError(f"the end, at {last:g} s, must come after the start, at {first:g} s")
-    return first, last
+def read_seconds(text: str) -> float | None:
+    """From `90`, `[[h:]m:]s` or `1h30m`, or None if it is none of these."""
+    match = OFFSET.fullmatch(text.strip()) or WITH_UNITS.fullmatch(text.strip())
+    if not (match and any(match.groups())):
+        return None
+    return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
 
 
 def seconds_into(moment: float | datetime, clock: Clock | None) -> float:

@@ -8,9 +8,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from vidstate.video.activities.clock import Moment, read_limits
 from vidstate.video.activities.events.zones import ZoneLike
 from vidstate.video.activities.failures import surviving
+from vidstate.video.activities.limits import Moment, read_limits
 from vidstate.video.activities.reader import Folder, Reader
 from vidstate.video.activities.recipe import SceneRecipe
 from vidstate.video.activities.recording import Reading, Recording
@@ -63,13 +63,14 @@ def activity(
     error is raised.
     """
     recipe = SceneRecipe(scene, method, features, paper, model, time_scale, seed)
-    reader = Reader(
-        read_limits(start, end), Workers(jobs, scheduler), cache, proxies, quick, partial(progress, "Finding events")
-    )
+    workers = Workers(jobs, scheduler)
     columns = scene.segmenter.columns if scene else ()
     sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join, columns)
     sources = _admitted(with_clock(sources, clock), recipe, failures)
     front_end = recipe.front_end(sources[0], watch, ignore, sensitivity=sensitivity, min_size=min_size)
+    reader = Reader(
+        read_limits(start, end, sources), workers, cache, proxies, quick, partial(progress, "Finding events")
+    )
     readings = reader.read(sources, front_end, failures)
     progress("Learning the scene", 0.0)
     scene, readings = recipe.learn(front_end, readings)

@@ -6,10 +6,10 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from vidstate.video.activities.clock import TimeLimits
 from vidstate.video.activities.events.extraction import Job
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.failures import blame, require_any, surviving
+from vidstate.video.activities.limits import TimeLimits
 from vidstate.video.activities.recording import Reading
 from vidstate.video.activities.sources import Source, excerpt
 from vidstate.video.activities.workers.dispatch import Workers

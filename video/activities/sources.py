@@ -1,5 +1,6 @@
 """From the paths that a user gives to named recordings, each of one or more videos or count tables."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Sequence
@@ -14,17 +15,14 @@ from vidstate.tables.names import is_table
 from vidstate.video.activities.clock import Clock, comparable, read_date_time, seconds_into, times_in_names
 from vidstate.video.activities.count_table import read_counts
 from vidstate.video.activities.counts import Counts
+from vidstate.video.activities.folders import recordings_in
 from vidstate.video.activities.joining.parts import Part, in_order
 from vidstate.video.activities.joining.tables import joined_tables
 from vidstate.video.activities.joining.videos import placed_videos
 from vidstate.video.media.footage import Coverage
-from vidstate.video.media.frames import Video, image_files, natural_order, open_video
+from vidstate.video.media.frames import Video, open_video
 from vidstate.video.media.schedule import Span
 
-VIDEO_SUFFIXES = frozenset(
-    {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mkv"}
-    | {".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
-)
 RESERVED_NAMES = ("report.html", "scene.vidstate")  # these lie beside the recordings' folders
 
 Input = str | os.PathLike[str] | Counts
@@ -56,6 +54,13 @@ class Source:
                 marks.setdefault(time, offset)  # numbered parts may all bear the time of the first
         return Clock(tuple(marks.values()), tuple(marks)) if marks else None
 
+    def extent(self) -> tuple[Clock | None, float]:
+        """Its clock, and its length in seconds as far as any headers tell."""
+        if self.table:
+            return self.clock(), self.table.duration
+        coverage = Coverage(self.videos)
+        return self.clock(coverage.starts), coverage.reached(0, math.inf)
+
     def span(self, start: float | datetime, end: float | datetime) -> Span:
         coverage = Coverage(self.videos) if len(self.videos) > 1 else None
         clock = self.clock(coverage.starts if coverage else (0.0,))
@@ -75,7 +80,7 @@ class Opened(NamedTuple):
 def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool, columns: Sequence[str] = ()) -> Opened:
     """Tables are expected to have `columns`, such as a scene's, or else those of the first."""
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
-    items = [item for given in listed for item in ([given] if isinstance(given, Counts) else _expand(Path(given)))]
+    items = [item for each in listed for item in ([each] if isinstance(each, Counts) else recordings_in(Path(each)))]
     sources, failures = [], list[Exception]()
     for item, name in zip(items, _unique_names(items), strict=True):
         try:
@@ -104,15 +109,6 @@ def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
     offset = float(table.times[first])
     duration = min(table.duration, span[1]) - offset
     return Counts(table.times[first:last] - offset, table.values[first:last], table.columns, duration), offset
-
-
-def _expand(path: Path) -> list[Path]:
-    """A folder of videos stands for them all. Any other folder is taken for a folder of images."""
-    if not path.is_dir() or not os.access(path, os.R_OK):
-        return [path]
-    videos = [file for file in path.iterdir() if file.suffix.lower() in VIDEO_SUFFIXES and file.name[0] != "."]
-    # A recorder may leave a still or two beside each video.
-    return sorted(videos, key=natural_order) if 2 * len(videos) >= max(len(image_files(path)), 1) else [path]
 
 
 def _unique_names(items: Sequence[Path | Counts]) -> list[str]:

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import vidstate as vs
-from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
+from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed, seconds_option
 from vidstate.cli.terminal import describe, progress, say
 from vidstate.io.result_folder import SCRATCH, result_folder
 
@@ -36,15 +36,15 @@ def activity(
     ignore: Annotated[list[str] | None, Option(metavar="REGION", help="Never look here. As for --watch.")] = None,
     sensitivity: Annotated[float | None, Option(metavar="FACTOR", help=SENSITIVITY)] = None,
     min_size: Annotated[float | None, Option(metavar="PIXELS", help=MIN_SIZE)] = None,
-    start: Annotated[str | None, Option(metavar="TIME", help="Such as 90, 1:30:00 or '2025-03-01 23:00'.")] = None,
+    start: Annotated[str | None, Option(metavar="TIME", help="Such as 90, 1h30m, 22:30:00 or a date and time.")] = None,
     end: Annotated[str | None, Option(metavar="TIME", help="As for --start.")] = None,
     join: Annotated[bool, Option("--join", help="Read the inputs as consecutive parts of one recording.")] = False,
     clock: Annotated[str | None, Option(metavar="DATE-TIME", help="Of the first frame. [default: by name]")] = None,
     fps: Fps = None,
     quick: Annotated[bool, Option("--quick", help=QUICK)] = False,
     clips: Annotated[Literal["preview", "full", "none"], Option(help="Small, as the original, or none.")] = "preview",
-    padding: Annotated[float, Option(metavar="SECONDS", help="Added at each end of a clip.")] = PADDING,
-    time_scale: Annotated[float | None, Option(metavar="SECONDS", help=TIME_SCALE)] = None,
+    padding: Annotated[float, seconds_option("Added at each end of a clip.")] = PADDING,
+    time_scale: Annotated[float | None, seconds_option(TIME_SCALE)] = None,
     jobs: Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Processes. [default: cores]")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's cluster.")] = None,
     method: Annotated[Literal["auto", "mohmm", "dce", "fbr"] | None, Option(help=METHOD)] = None,

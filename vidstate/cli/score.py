@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
+from vidstate.cli.options import seconds_option
 from vidstate.cli.terminal import plain
 
 COUNTS = ["true", "found", "false"]
@@ -12,9 +13,9 @@ COUNTS = ["true", "found", "false"]
 
 def score(
     files: Annotated[list[Path], Argument(metavar="RESULT TRUTH", hidden=True)],
-    tolerance: Annotated[float, Option(metavar="SECONDS", help="Two breakpoints this near match.")] = 2.0,
-    least_gap: Annotated[float, Option(metavar="SECONDS", help="Drop a true breakpoint so soon after another.")] = 0.0,
-    margin: Annotated[float, Option(metavar="SECONDS", help="Leave out breakpoints this near either end.")] = 2.0,
+    tolerance: Annotated[float, seconds_option("Two breakpoints this near match.")] = 2.0,
+    least_gap: Annotated[float, seconds_option("Drop a true breakpoint so soon after another.")] = 0.0,
+    margin: Annotated[float, seconds_option("Leave out breakpoints this near either end.")] = 2.0,
 ) -> None:
     """Compare segments, layers, regions or masks with ground truth, and print a table.
 

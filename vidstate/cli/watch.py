@@ -12,7 +12,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import vidstate as vs
-from vidstate.cli.options import Fps
+from vidstate.cli.options import Fps, seconds_option
 
 GIVE_UP_HELP = "Exit after this long with no frame. [default: never]"
 
@@ -21,8 +21,8 @@ def watch(
     sources: Annotated[list[str], Argument(metavar="SOURCE", hidden=True)],
     scene: Annotated[str, Option(metavar="FILE", help="The scene.vidstate that `activity` wrote.")],
     fps: Fps = None,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="Open a stream again after this much silence.")] = 10.0,
-    give_up: Annotated[float | None, Option(metavar="SECONDS", help=GIVE_UP_HELP)] = None,
+    timeout: Annotated[float, seconds_option("Open a stream again after this much silence.")] = 10.0,
+    give_up: Annotated[float | None, seconds_option(GIVE_UP_HELP)] = None,
 ) -> None:
     """Follow a camera or a stream, and print each change of activity as a line of JSON as soon as it is known.
 

@@ -1,12 +1,15 @@
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.video.activities import yard
-from vidstate.video.activities.clock import read_moment, stopwatch, times_in_names
+from vidstate.video.activities.clock import stopwatch, times_in_names
+from vidstate.video.activities.counts import Counts
+from vidstate.video.activities.limits import read_limits, read_moment
 from vidstate.video.activities.sources import open_sources
 
 
@@ -71,6 +74,39 @@ def test_a_time_reads_back_as_it_is_shown(seconds):
 @pytest.mark.parametrize("text", ["5400", "5400s", "90:00", "1:30:00.0", "1h30m", "1.5h", "90min"])
 def test_spellings_of_an_hour_and_a_half(text):
     assert read_moment(text) == 5400
+
+
+@pytest.mark.parametrize(
+    ("began", "hours", "start", "end", "span"),
+    [
+        ("22:00", 0.1, "22:00:20", "22:03", (20, 180)),
+        ("22:00", 0.1, "21:59:00", "22:01:00", (0, 60)),
+        ("22:00", 0.1, "00:01:30", "01:00:00", (90, 3600)),
+        ("22:00", 0.1, "1:30", "22:05:00", (90, 300)),
+        ("22:00", 8, "23:30:00", "1:30:00", (5400, 12600)),
+        ("22:00", 8, "1:30:00", "4h", (5400, 14400)),
+        ("22:00", 8, "01:30:00", "02:00", (12600, 14400)),
+        ("09:00", 1, "9:15:00", "9:20", (900, 1200)),
+        ("19:00", 48, "22:00:00", "22:00:00", (10800, 97200)),
+        (None, 48, "22:00:20", "23:00:00", (79220, 82800)),
+    ],
+)
+def test_a_time_of_day_is_told_from_an_offset(began, hours, start, end, span):
+    clock = began and datetime.fromisoformat(f"2025-03-01 {began}")
+    (source,) = open_sources(Counts(np.arange(2.0), np.ones((2, 1)), ("a",), hours * 3600, clock), None, False).sources
+    assert source.span(*read_limits(start, end, [source])) == span
+
+
+def test_a_card_is_searched_to_any_depth_but_not_its_bin_or_earlier_results(tmp_path):
+    wanted = ["DCIM/9/b.MP4", "DCIM/10/a.mp4", "DCIM/10/deep/er/a.mp4", "clips/c.mp4", "top.mp4"]
+    film = yard.film(tmp_path / "film.mp4", 1).read_bytes()
+    for name in [*wanted, ".Trashes/d.mp4", "$RECYCLE.BIN/e.mp4", "out/a/segments.csv", "out/a/clips/segment-002.mp4"]:
+        (tmp_path / "card" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "card" / name).write_bytes(film)
+    sources, failures = open_sources(tmp_path / "card", None, False)
+    found = [source.paths[0].relative_to(tmp_path / "card").as_posix() for source in sources]
+    assert (found, failures) == ([wanted[3], *wanted[:3], wanted[4]], [])
+    assert [source.name for source in sources] == ["c", "b", "a", "a-2", "top"]
 
 
 def test_names_are_unique_even_where_case_is_ignored(tmp_path):
