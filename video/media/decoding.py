@@ -240,7 +240,7 @@ class Decoder:
             pictures = []
         if packet is None:
             self._codec.flush_buffers()
-        for picture in pictures:
+        for picture in pictures if self._codec.name != "tiff" else ():  # which is BT.601 at any size
             if picture.colorspace == UNTAGGED and not picture.format.is_rgb:
                 picture.colorspace = usual_colours(picture.height)
         self._faults += any(picture.is_corrupt for picture in pictures) or bool(packet and packet.is_corrupt)
