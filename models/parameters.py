@@ -103,6 +103,10 @@ class Slot:
         count = math.prod(from_unconstrained(self.constraint).inverse_shape(self.own if self.shared else self.shape))
         return count if self.allowed is None or self.shared else round(count * self.allowed.mean())
 
+    def first_state(self, value: Any) -> Any:
+        """One state's part of a value that has the slot's leading axes."""
+        return value[(0,) * len(self.stack)]
+
     def neutral(self) -> np.ndarray:
         """A valid value that favours nothing."""
         if is_simplex(self.constraint):

@@ -58,19 +58,19 @@ class NumPyroModel:
         self._vague: dict[str, Vague] = {}
         self.start: Values = {}
         for name, slot in self.slots.items():
-            value = values[name][(0,) * len(slot.stack)] if slot.shared else values[name]
+            value = slot.first_state(values[name]) if slot.shared else values[name]
             if is_simplex(slot.constraint):
                 for site, index in _simplex_sites(name, slot):
                     inside = value[index] + LEAST_START
                     self.start[site] = inside / inside.sum(-1, keepdims=True)
             elif name in self._priors:
-                support = intersection(slot.constraint, self._priors[name].distribution().support)
-                self.start[f"{name}.shared" if slot.shared else name] = _inside(support, value)
+                prior = self._priors[name].distribution()
+                self.start[_site(name, slot)] = _inside(intersection(slot.constraint, prior.support), value)
             else:
                 free = np.asarray(from_unconstrained(slot.constraint).inv(values[name]))
                 vague = self._vague[name] = _vague(slot, free, precisions[name] / batch.live.sum())
                 standard = np.clip((free - vague.centre) / vague.width, -3, 3)
-                self.start[f"{name}.standard"] = standard[(0,) * len(slot.stack)] if slot.shared else standard
+                self.start[f"{name}.standard"] = slot.first_state(standard) if slot.shared else standard
 
     def __call__(self) -> None:
         values = {name: self._draw(name, slot) for name, slot in self.slots.items()}
@@ -90,7 +90,7 @@ class NumPyroModel:
             prior = self._priors[name].distribution()
             shape = slot.own if slot.shared else slot.shape
             whole = prior.expand(shape[: len(shape) - prior.event_dim]).to_event()
-            site, support = f"{name}.shared" if slot.shared else name, intersection(slot.constraint, prior.support)
+            site, support = _site(name, slot), intersection(slot.constraint, prior.support)
             if support is prior.support:
                 value = numpyro.sample(site, whole)
             else:  # the prior is cut off where the parameter cannot go
@@ -110,9 +110,9 @@ class NumPyroModel:
     def _probabilities(self, name: str, slot: Slot) -> Array:
         shape = slot.own if slot.shared else slot.shape
         concentration = np.ones(shape) + self.fitted.pseudo_counts(name, shape)
-        value = jnp.broadcast_to(slot.neutral()[(0,) * len(slot.stack)] if slot.shared else slot.neutral(), shape)
+        value = jnp.broadcast_to(slot.first_state(slot.neutral()) if slot.shared else slot.neutral(), shape)
         if slot.stack and slot.allowed is not None and slot.allowed.shape == slot.shape:  # only the levels that occur
-            value = jnp.broadcast_to((occurs := slot.allowed[(0,) * len(slot.stack)]) / occurs.sum(-1)[:, None], shape)
+            value = jnp.broadcast_to((occurs := slot.first_state(slot.allowed)) / occurs.sum(-1)[:, None], shape)
         for site, index in _simplex_sites(name, slot):
             value = value.at[index].set(numpyro.sample(site, dist.Dirichlet(concentration[index]).to_event()))
             if site == name:
@@ -147,13 +147,17 @@ def numpyro_model(
         return NumPyroModel(fitted, slots, batch.with_care(fitter.careful))
 
 
+def _site(name: str, slot: Slot) -> str:
+    return f"{name}.shared" if slot.shared else name
+
+
 def _simplex_sites(name: str, slot: Slot) -> list[tuple[str, Any]]:
     """Sample sites and the entries that each fills: one for the whole, or one for each row if some entries are zero."""
     if not slot.free:
         return []
     if slot.allowed is None or slot.allowed.shape != slot.shape or slot.allowed.all():
-        return [(f"{name}.shared" if slot.shared else name, ...)]
-    allowed = slot.allowed[(0,) * len(slot.stack)]
+        return [(_site(name, slot), ...)]
+    allowed = slot.first_state(slot.allowed)
     rows = [row for row in np.ndindex(allowed.shape[:-1]) if allowed[row].sum() > 1]
     return [(".".join([name, "row", *map(str, row)]), (..., *row, np.flatnonzero(allowed[row]))) for row in rows]
 
