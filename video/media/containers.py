@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import av
 import av.logging
@@ -18,7 +18,11 @@ TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would d
 ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
-def open_input(address: str, options: dict[str, str], **settings: Any) -> InputContainer:
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def open_input(address: str | Readable, options: dict[str, str], **settings: Any) -> InputContainer:
     """The options guard against every format and redirection that may turn up, so some always go unused."""
     warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
     return av.open(address, "r", container_options=options, **settings, **ANY_TITLE)

@@ -18,16 +18,20 @@ from av.container import InputContainer
 from av.format import Flags
 
 from vidstate.video.media.containers import open_input
-from vidstate.video.media.frames import Frame, Size, stream_frames
+from vidstate.video.media.decoding import Decoder
+from vidstate.video.media.fetching import TLS_HINT, stalled
+from vidstate.video.media.frames import Frame, Size, as_frames, stream_frames
+from vidstate.video.media.hls import Follower, Pipe
 from vidstate.video.media.schedule import JITTER
 
 URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?)(?:[/?][^@]*)?")
 SCHEMES = ("rtsp", "rtsps", "http", "https")
-NETWORK_PROTOCOLS = "http,https,httpproxy,tcp,udp,rtp,tls,crypto"  # a server's playlist cannot name a local file
-TLS_HINT = " (if the camera signs its own certificate, name that file in SSL_CERT_FILE)"
+NETWORK_PROTOCOLS = "http,https,httpproxy,tcp,udp,rtp,tls,crypto"  # a server cannot name a local file
+PLAYLIST_FORMATS = {"hls", "dash", "imf", "concat"}  # FFmpeg would fetch what these name without our TLS settings
+MEDIA_ONLY = {"format_whitelist": ",".join(sorted(av.formats_available - PLAYLIST_FORMATS))}
 CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
-PROBE_MICROSECONDS = 1_000_000  # FFmpeg would otherwise study a stream for 5 s before its first frame
+BRIEF_PROBE = {"analyzeduration": "1000000", "fpsprobesize": "0"}  # FFmpeg would otherwise study a stream for 5 s
 FIRST_RETRY, LONGEST_RETRY = 0.5, 10.0  # seconds between attempts to reconnect
 QUEUED_FRAMES = 50  # lets a live source run on while a model compiles
 
@@ -81,6 +85,8 @@ class _Reader(threading.Thread):
         self._source, self._size, self._rate, self._timeout = source, size, rate, timeout
         self._news: queue.Queue[Frame | str | None] = queue.Queue(QUEUED_FRAMES)
         self._heard = 0.0
+        self._follower: Follower | None = None  # once the source has proved to be a playlist
+        self._clock_offset = math.nan  # of HLS: a frame's time less its stamp
         self.latest = -math.inf
         self.stopped = threading.Event()
 
@@ -113,21 +119,65 @@ class _Reader(threading.Thread):
     def _attempt(self) -> str | None:
         """Read until something goes wrong, and say what. PyAV's own messages would give the whole URL."""
         try:
-            with _open(self._source, self._timeout) as container:
-                is_recording = bool(container.duration) or (container.size or 0) > 0
-                for frame in self._replayed(container) if is_recording else self._live(container):
-                    self.latest, self._heard = frame.time, time.monotonic()
-                    self._send(frame)
-                    if self.stopped.is_set():
-                        break
-                return None if is_recording and self.has_delivered else "the stream ended"
+            is_finished = self._read_playlist(self._follower) if self._follower else self._read_source()
+            return None if is_finished and self.has_delivered else "the stream ended"
         except av.ExitError:
-            return f"it stalled for {self._timeout:g} s"
+            return stalled(self._timeout)
         except av.FFmpegError as error:
             is_tls = error.errno == errno.EIO and self._source.lower().startswith(("https", "rtsps"))
             return f"{error.strerror}{TLS_HINT * is_tls}"
-        except ValueError as error:
+        except (ValueError, ConnectionError) as error:
             return str(error)
+
+    def _read_source(self) -> bool:
+        """Returns whether it was a recording, which has no more to come."""
+        try:
+            container = _open(self._source, self._timeout)
+        except av.FFmpegError as error:
+            is_other_format = error.errno == errno.EINVAL and self._source.lower().startswith("http")
+            if not is_other_format or self.has_delivered:
+                raise
+            self._follower = Follower(self._source, self._timeout)
+            return self._read_playlist(self._follower)
+        with container:
+            is_recording = bool(container.duration) or (container.size or 0) > 0
+            self._deliver(self._replayed(container) if is_recording else self._live(container))
+        return is_recording
+
+    def _read_playlist(self, follower: Follower) -> bool:
+        """Returns only if the playlist is finished, or nobody listens."""
+        pipe = Pipe(follower.contents())
+        try:
+            if pipe.has_more():
+                with open_input(pipe, BRIEF_PROBE | MEDIA_ONLY | {"protocol_whitelist": "none"}) as container:
+                    self._deliver(self._resumed(container, follower))
+        finally:
+            if pipe.fault:
+                raise pipe.fault
+        return True
+
+    def _deliver(self, frames: Iterator[Frame]) -> None:
+        for frame in frames:
+            self.latest, self._heard = frame.time, time.monotonic()
+            self._send(frame)
+            if self.stopped.is_set():
+                return
+
+    def _arrival(self) -> float:
+        return self.latest + time.monotonic() - self._heard if self.has_delivered else 0.0
+
+    def _resumed(self, container: InputContainer, follower: Follower) -> Iterator[Frame]:
+        """HLS arrives late and in bursts, so its own clock measures an outage, unless that clock has jumped."""
+        decoder, origin = Decoder(container, live=True), None
+        for frame in as_frames(decoder.pictures(rate=self._rate), self._size):
+            if origin is None:
+                stamp = decoder.origin or 0.0
+                origin = stamp + self._clock_offset
+                if not 0 < origin - self.latest <= follower.longest_gap:
+                    is_seamless = self.has_delivered and not follower.has_missed
+                    origin = self.latest + 1 / self._rate if is_seamless else self._arrival()
+                self._clock_offset = origin - stamp
+            yield Frame(origin + frame.time, frame.image)
 
     def _replayed(self, container: InputContainer) -> Iterator[Frame]:
         """A recording on a server starts over with each connection."""
@@ -138,7 +188,7 @@ class _Reader(threading.Thread):
         is_timed = Flags.no_timestamps not in Flags(container.format.flags)
         origin = None
         for frame in stream_frames(container, self._size, rate=self._rate if is_timed else None):
-            arrival = self.latest + time.monotonic() - self._heard if self.has_delivered else 0.0
+            arrival = self._arrival()
             origin = arrival if origin is None else origin
             if is_timed:
                 yield Frame(origin + frame.time, frame.image)
@@ -147,10 +197,10 @@ class _Reader(threading.Thread):
 
 
 def _open(source: str, timeout: float) -> InputContainer:
-    options = {"analyzeduration": str(PROBE_MICROSECONDS), "fpsprobesize": "0"}
+    options = dict(BRIEF_PROBE)
     if url := URL.match(source):
         options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video", "protocol_whitelist": NETWORK_PROTOCOLS}
-        options |= {"tls_verify": "1", "ca_file": ssl.get_default_verify_paths().cafile or ""}
+        options |= {"tls_verify": "1", "ca_file": ssl.get_default_verify_paths().cafile or ""} | MEDIA_ONLY
         address, driver = f"{url[1].lower()}://{url[2]}", None
     else:
         driver = CAMERA_FORMATS.get(sys.platform, "v4l2")

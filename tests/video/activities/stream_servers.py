@@ -5,6 +5,7 @@ import http.server
 import itertools
 import json
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -88,17 +89,23 @@ class MediaServer:
 
 
 @contextlib.contextmanager
-def http_server(respond):
-    """Yield the address of a server that answers its nth request, counted from 0, with `respond(handler, n)`."""
+def http_server(respond, certificate=None):
+    """Yield the address of a server that answers its nth request, counted from 0, with `respond(handler, n)`.
+
+    Given a certificate, whose key lies beside it, the server speaks HTTPS.
+    """
     requests = itertools.count()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            with contextlib.suppress(ConnectionError):
-                respond(self, next(requests))
+            respond(self, next(requests))
 
-        def begin(self, **headers):
-            self.send_response(200)
+        def handle(self):
+            with contextlib.suppress(ConnectionError, ssl.SSLError):
+                super().handle()
+
+        def begin(self, status=200, **headers):
+            self.send_response(status)
             for name, value in headers.items():
                 self.send_header(name.replace("_", "-"), value)
             self.end_headers()
@@ -107,8 +114,12 @@ def http_server(respond):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            yield f"http://{USER}:{PASSWORD}@127.0.0.1:{server.server_port}/video?key={PASSWORD}"
+            yield f"{'https' if certificate else 'http'}://{USER}:{PASSWORD}@127.0.0.1:{server.server_port}/video?key={PASSWORD}"
         finally:
             server.shutdown()
