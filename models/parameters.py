@@ -98,7 +98,7 @@ class Slot:
     def free(self) -> int:
         """How many numbers a fit is free to choose."""
         if self.allowed is not None and is_simplex(self.constraint) and self.allowed.shape == self.shape:
-            rows = self.allowed[(0,) * len(self.stack)] if self.shared else self.allowed
+            rows = self.first_state(self.allowed) if self.shared else self.allowed
             return int(np.maximum(rows.sum(-1) - 1, 0).sum())
         count = math.prod(from_unconstrained(self.constraint).inverse_shape(self.own if self.shared else self.shape))
         return count if self.allowed is None or self.shared else round(count * self.allowed.mean())

@@ -154,5 +154,5 @@ def _check_value(name: str, value: np.ndarray, slot: Slot) -> None:
             raise ValueError(f"`{name}` is not zero at {place}, which the model's topology rules out")
     elif not satisfies(slot.constraint, value):
         raise ValueError(f"`{name}` must be finite and meet its constraint, {slot.constraint}")
-    if slot.shared and not np.allclose(value, value[(0,) * len(slot.stack)], rtol=1e-6, atol=0):
+    if slot.shared and not np.allclose(value, slot.first_state(value), rtol=1e-6, atol=0):
         raise ValueError(f"`{name}` is shared, so it must be the same in every state")

@@ -36,7 +36,7 @@ def initial_values(
         constants = {name: value for name, value in fields.items() if name not in own_slots and eqx.is_array(value)}
         values = {} if own_slots.keys() <= within(path, given).keys() else part.initial_values(units)
         if values is None:
-            one_state = {name: slot.neutral()[(0,) * len(slot.stack)][None] for name, slot in own_slots.items()}
+            one_state = {name: slot.first_state(slot.neutral())[None] for name, slot in own_slots.items()}
             rows = (rows := usable())[np.linspace(0, len(rows) - 1, SAMPLE).astype(int)]
             own = jax.tree.map(np.asarray, batch.rows.take(rows)).of_columns(columns)
             values = to_numpy(_search(part.with_values(one_state), own)).state(0).values()
