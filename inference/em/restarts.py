@@ -20,7 +20,7 @@ from vidstate.models.structures.base import Model
 LAP = 8  # iterations between leaps; after every second one, stragglers are dropped
 PATIENCE = 64  # a restart is dropped if this many more iterations at its present gain would leave it behind
 CALL_SECONDS = 1.0  # compiled code cannot be interrupted, so calls are kept about this short; results do not vary
-FIRST_CALL_WORK = 10_000_000  # iterations × rows × states × columns, before any call has been timed
+FIRST_CALL_WORK = 10_000_000  # iterations × rows × states × columns or ages, before any call has been timed
 COLLAPSE_GAIN = 7.0  # nats that a state gains in each column just by shrinking onto one row
 
 
@@ -32,6 +32,7 @@ class Restart(NamedTuple):
 class RestartRules(NamedTuple):
     order: int
     columns: int
+    ages: int
     rows: np.ndarray  # of each data set
     tolerance: float  # 0 runs every iteration, plainly
     max_iterations: int
@@ -133,7 +134,7 @@ def _run_all(
     accelerator, dropped = Accelerator(runs.least_gain, rules.rows[datasets]), np.zeros(len(datasets), bool)
     iteration, stride, lap = (
         0,
-        max(1, FIRST_CALL_WORK // int(rules.rows[datasets].sum() * rules.order * rules.columns)),
+        max(1, FIRST_CALL_WORK // int(rules.rows[datasets].sum() * rules.order * max(rules.columns, rules.ages))),
         LAP if rules.tolerance else LONGEST_CALL,
     )
     while (ran := runs.active).any():

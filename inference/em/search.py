@@ -41,6 +41,7 @@ class Search(NamedTuple):
         rules = RestartRules(
             order=plan.sizes.states,
             columns=plan.sizes.columns,
+            ages=model.n_ages(),
             rows=np.array([problem.data.n_rows for problem in self.problems]),
             tolerance=self.options.tolerance,
             max_iterations=self.options.max_iterations,

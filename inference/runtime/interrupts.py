@@ -1,4 +1,4 @@
-"""Keeping Ctrl-C out of work that must not be left half done, and from being lost."""
+"""Keeping Ctrl-C out of work that must not be left half done, and out of finalisers."""
 
 import signal
 import sys

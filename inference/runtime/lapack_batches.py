@@ -9,25 +9,27 @@ from functools import partial
 from typing import Any
 
 import jax
+from jax.extend.core import Primitive
 from jax.interpreters import mlir
-from jax.lax import linalg
 
 SHARED_FROM = 200_000  # operations, as JAX counts them
 MOST_PER_CUBE = 16  # it counts fewer for each of a matrix's cells, times its shorter side
-FACTORISATIONS = ("cholesky_p", "eig_p", "eigh_p", "lu_p", "svd_p", "triangular_solve_p")
 
 
 def take_batches_in_parts() -> None:
-    """For the whole process, since a caller's own `jit` compiles our functions too. It changes no result."""
+    """For the whole process, since a caller's own `jit` compiles our functions too. It changes no value."""
     from jax._src.interpreters.mlir import _platform_specific_lowerings
+    from jax._src.lax import linalg
 
-    for primitive in (getattr(linalg, name) for name in FACTORISATIONS):
-        whole = _platform_specific_lowerings["cpu"][primitive]
-        mlir.register_lowering(primitive, partial(_lowered, primitive, whole.rule), "cpu", whole.inline)
+    for primitive in (each for each in vars(linalg).values() if isinstance(each, Primitive)):
+        if whole := _platform_specific_lowerings["cpu"].get(primitive):  # only those in LAPACK have one
+            mlir.register_lowering(primitive, partial(_lowered, primitive, whole.rule), "cpu", whole.inline)
 
 
-def _lowered(primitive: Any, whole: Any, context: Any, *operands: Any, **options: Any) -> Any:
-    *batch, rows, columns = context.avals_in[0].shape
+def _lowered(primitive: Primitive, whole: Any, context: Any, *operands: Any, **options: Any) -> Any:
+    if any(jax.export.is_symbolic_dim(side) for each in context.avals_in for side in each.shape):
+        return whole(context, *operands, **options)
+    *batch, rows, columns = max((each.shape for each in context.avals_in), key=len)
     cells = max(math.prod(each.shape[len(batch) :]) for each in context.avals_in)
     most = max(1, SHARED_FROM // max(1, MOST_PER_CUBE * cells * min(rows, columns)))
     if math.prod(batch) <= most:

@@ -86,6 +86,10 @@ class Model(Declaration):
         """Whether the chain is one matrix of at least `LEAST_DENSE`, for a faster filter. Needs concrete values."""
         return False
 
+    def n_ages(self) -> int:
+        """How many the chain tells apart in a visit."""
+        return 1
+
     def diagonals(self) -> tuple[int, ...]:
         """If a chain without ages only stays or advances, in a few ways, by how many states. Needs concrete values."""
         return ()

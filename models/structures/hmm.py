@@ -37,6 +37,9 @@ class HMM(Markov):
         if self.stationary and self.least_duration > 1:
             raise ValueError("a stationary start cannot have a least_duration: it would begin in mid-visit")
 
+    def n_ages(self) -> int:
+        return self.least_duration
+
     def chain(self, inputs: Array) -> Chain:
         initial = safe_log(self._long_run() if self.stationary else self.initial)
         moves = safe_log(self.transitions)

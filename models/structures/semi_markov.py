@@ -36,6 +36,9 @@ class SemiMarkov(Markov):
     def __check_init__(self) -> None:
         require_whole("horizon", self.horizon, 2, MAX_AGES)
 
+    def n_ages(self) -> int:
+        return self.horizon
+
     def chain(self, inputs: Array) -> Chain:
         lengths = Rows.of(jnp.arange(TAIL * self.horizon, dtype=float)[:, None])
         stay, leave = _hazards(jnp.maximum(self.durations.log_densities(lengths), NEVER), self.horizon)
@@ -76,9 +79,10 @@ def _hazards(log_masses: Array, ages: int) -> tuple[Array, Array]:
     At the last age, the chance of leaving is one over the rows that a visit so old can still expect.
     """
     head, tail = log_masses[: ages - 1], log_masses[ages - 1 :]
-    further, peak = np.arange(len(tail)), jax.lax.stop_gradient(tail.max(0))
-    sums = np.stack([np.ones(len(tail)), further + 1, further]) @ jnp.exp(tail - peak)
-    reaches_last, rows_left, rows_after = jnp.log(sums + jnp.finfo(float).tiny) + peak
+    further = jnp.arange(len(tail), dtype=float)[:, None]
+    reaches_last = jax.nn.logsumexp(tail, axis=0)
+    rows_left = jax.nn.logsumexp(tail + jnp.log1p(further), axis=0)
+    rows_after = jax.nn.logsumexp(tail[1:] + jnp.log(further[1:]), axis=0)
 
     def younger(outlives: Array, ends: Array) -> tuple[Array, Any]:
         reaches = jnp.logaddexp(ends, outlives)

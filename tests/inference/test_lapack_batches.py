@@ -11,6 +11,7 @@ FACTORISATIONS = {
     "cholesky": lambda xp, a: xp.linalg.cholesky(a),
     "eigh": lambda xp, a: xp.linalg.eigvalsh(a),
     "lu": lambda xp, a: xp.linalg.inv(a),
+    "qr": lambda xp, a: abs(xp.linalg.qr(a)[0]),
     "svd": lambda xp, a: xp.linalg.svd(a, compute_uv=False),
     "triangular": lambda xp, a: np.linalg.solve(np.tril(a), a) if xp is np else solve_triangular(a, a, lower=True),
 }
@@ -25,3 +26,9 @@ def test_several_batches_in_one_program(factorise):
         for _ in range(5):
             found = np.array(together(batches))
     np.testing.assert_allclose(found, factorise(np, np.array(batches)), atol=1e-9)
+
+
+def test_a_program_of_symbolic_shapes_still_exports():
+    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, 2, 2"), np.float32)
+    exported = jax.export.export(jax.jit(jax.numpy.linalg.cholesky))(shape)
+    np.testing.assert_allclose(exported.call(np.float32([4 * np.eye(2)])), [2 * np.eye(2)])

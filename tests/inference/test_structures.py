@@ -2,6 +2,7 @@
 
 import itertools
 
+import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -161,6 +162,12 @@ def test_durations_are_recovered():
     model, names = fitted_to_own_samples(vs.SemiMarkov(vs.Gaussian(), durations=vs.Poisson(), horizon=24), truth, 2000)
     np.testing.assert_allclose(model.durations.rate[names], RATES * 6, rtol=0.15)
     np.testing.assert_allclose(model.transitions[np.ix_(names, names)], JUMPS, atol=0.15)
+
+
+def test_bounded_durations_have_finite_slopes_in_single_precision():
+    bounded = vs.Categorical(np.full((3, 1, 4), 0.25))
+    slopes = jax.jit(jax.grad(vs.log_likelihood))(vs.SemiMarkov(APART, P, JUMPS, durations=bounded, horizon=4), X[:20])
+    assert np.isfinite(slopes.durations.probabilities).all()
 
 
 def test_a_least_duration_is_kept_and_its_transitions_recovered():
