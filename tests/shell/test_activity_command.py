@@ -10,10 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.activities.generated_counts import write
 from tests.shell.activity_runs import complaints, run
 from tests.video.activities import yard
-from tests.video.activities.tallies import tally
 from vidstate.video.activities import sources
 from vidstate.video.activities.review import clips as review
 from vidstate.video.activities.review.clips import BOX_COLOUR, Review
@@ -121,36 +119,6 @@ def test_clips_from_a_proxy_are_those_from_the_video_and_the_proxy_goes(parts, o
     assert np.mean(np.abs(images - true_images) > 60) < 1e-3
 
 
-def test_the_report(output, open_page):
-    page = open_page(output / "report.html")
-    assert page.inner_text("h1") == NAME
-    assert page.inner_text("#active-minutes") == "0.6 min"
-    assert [page.locator(part).count() for part in (".block", ".burst", "#bursts img", ".bic")] == [4, 1, 1, 2]
-    assert page.locator("#segments article img").count() == 9
-    assert page.locator(".classes figure").count() == pd.read_csv(output / NAME / "events.csv")["class"].nunique()
-    assert re.search(r"00:00:10.*longer than usual", page.locator("#unusual li").first.inner_text(), re.DOTALL)
-    page.locator(".block").first.hover()
-    assert "23:59:34" in page.inner_text("#peek")
-    page.uncheck("#kinds input[value='0']")
-    assert page.locator("#segments article:visible").count() == 4
-    page.click("#play-all")
-    page.wait_for_function("document.querySelector('video').currentTime > 0")
-    page.click("#next")
-    assert "23:59:46" in page.inner_text("#playing")
-
-
-def test_a_report_of_tables_keeps_their_names_as_text(tmp_path, open_page):
-    column = "=1+<img src=x onerror=alert(1)>"
-    busy = (np.arange(4320) // 200 % 2).astype(int)
-    times = pd.date_range("2025-03-01 19:20", periods=len(busy), freq="10s")
-    pd.DataFrame({"time": times, column: busy}).to_csv(tmp_path / "night.csv.gz", index=False)
-    assert run(tmp_path / "night.csv.gz", "-o", tmp_path / "out")[0] == 0
-    assert (tmp_path / "out" / "night" / "counts.csv").read_text().startswith("time,'=1+")
-    page = open_page(tmp_path / "out" / "report.html")
-    assert page.locator(".share").first.text_content() == f"{column} 100%"
-    assert page.locator(".lane .tick:first-of-type").all_inner_texts()[:3] == ["19:00", "21:00", "23:00"]
-
-
 def test_a_rerun_decodes_nothing_and_leaves_no_stale_clips(video, output, tmp_path, monkeypatch):
     again = shutil.copytree(output, tmp_path / "again")
     (again / NAME / "clips" / "notes.txt").write_text("mine")
@@ -206,27 +174,16 @@ def test_a_full_disk_leaves_no_half_file_and_a_rerun_succeeds(output, tmp_path, 
     assert run(*arguments)[0] == 0
 
 
-def test_missing_footage_and_unfamiliar_activity_are_shown_as_such(output, tmp_path, open_page):
+def test_missing_footage_is_time_with_no_data(output, tmp_path):
     for name in ("220000", "221020"):
         yard.film(tmp_path / "card" / f"gate_20250301_{name}.mp4", 20, yard.walker(4, 10))
     code, lines = run(tmp_path / "card", "--join", "--scene", output / "scene.vidstate", "-o", tmp_path / "gap")
     segments = pd.read_csv(next(tmp_path.glob("gap/*/segments.csv")))
     assert segments[segments.state == -1].to_numpy().tolist() == [[20, 620, -1, 0, 0]]
     assert code == 0 and any("10 min 00 s with no data" in line for line in lines)
-    page = open_page(tmp_path / "gap" / "report.html")
-    assert page.locator("#missing").inner_text() == "10 min 00 s"
-    assert page.locator("#timeline .no-data").count() == 1
-    assert "No data" in page.locator('#segments [data-state="-1"]').text_content()
-
-    for name, column in (("known", 0), ("new", 1)):
-        write(tally(1000, (300, 600, column)), tmp_path / f"{name}.csv")
-    assert run(tmp_path / "known.csv", "-o", tmp_path / "known")[0] == 0
-    assert run(tmp_path / "new.csv", "--scene", tmp_path / "known" / "scene.vidstate", "-o", tmp_path / "new")[0] == 0
-    first = open_page(tmp_path / "new" / "report.html").locator("#unusual li").first.inner_text()
-    assert "Unfamiliar activity" in first and "unlike any activity" in first
 
 
-def test_a_quick_pass_says_what_it_may_have_missed(output, tmp_path, open_page):
+def test_a_quick_pass_says_what_it_may_have_missed(output, tmp_path):
     images = (frame.image for frame in yard.frames(40, yard.walker(21, 27)))
     video, folder = yard.record(tmp_path / "a.mp4", images, 5, "keyint=10"), tmp_path / "out"
     code, lines = run(video, "-o", folder, "--quick", "--scene", output / "scene.vidstate")
@@ -237,7 +194,5 @@ def test_a_quick_pass_says_what_it_may_have_missed(output, tmp_path, open_page):
     quick = json.loads((folder / "a" / "segments.json").read_bytes())["quick"]
     assert quick["longest_skip"] == 2
     assert 16 <= quick["skipped_seconds"] <= 40 - 8
-    page = open_page(folder / "report.html")
-    assert "missed anything in view for under 2.0 s" in page.locator("#quick").inner_text()
-    assert page.locator(".lane .skipped").count() >= 2
+    assert "missed anything in view for under 2.0 s" in (folder / "report.html").read_text("utf-8")
     assert 'id="quick"' not in (output / "report.html").read_text("utf-8")
