@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from vidstate.video.activities.review.clip_index import CLIPS_FOLDER
 from vidstate.video.media.frames import image_files, natural_order
 
 VIDEO_SUFFIXES = frozenset(
@@ -31,6 +32,6 @@ def _videos(top: Path) -> Iterator[Path]:
 
     for folder, folders, files in os.walk(top, onerror=warn):
         is_result = "segments.csv" in files
-        folders[:] = [name for name in folders if not (name.startswith(HIDDEN) or (is_result and name == "clips"))]
+        folders[:] = [name for name in folders if not (name.startswith(HIDDEN) or (is_result and name == CLIPS_FOLDER))]
         paths = (Path(folder, name) for name in files if not name.startswith("."))
         yield from (path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES)

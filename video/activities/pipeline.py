@@ -8,6 +8,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from vidstate.video.activities.events.zones import ZoneLike
 from vidstate.video.activities.failures import surviving
 from vidstate.video.activities.limits import Moment, read_limits
@@ -26,6 +28,7 @@ class Activity:
     scene: Scene
     recordings: tuple[Recording, ...]
     failures: tuple[Exception, ...]  # one for each input that gave no result
+    labels: pd.DataFrame | None = None  # those that the run was given: recording, start, end, label
 
 
 def activity(

@@ -22,6 +22,10 @@ class Scene:
     classes: Mixture | None = None  # of events; None puts them all in one
     class_orders: tuple[tuple[int, float], ...] = ()  # each number of classes tried, with its BIC
     view: np.ndarray | None = None  # a tiny picture, by which another camera is noticed
+    names: tuple[str, ...] = ()  # of each state from idle time on, if labels have taught it; "" where one has none
+
+    def label(self, state: int) -> str:
+        return self.names[state] if 0 <= state < len(self.names) else ""
 
     @property
     def settings(self) -> dict[str, object]:

@@ -22,9 +22,12 @@ from vidstate.tables.names import listing
 from vidstate.video.activities.failures import blame
 from vidstate.video.activities.pipeline import Activity, Progress
 from vidstate.video.activities.recording import DECIMALS, Recording
-from vidstate.video.activities.review.clips import CLIPS_FOLDER, Review
-from vidstate.video.activities.review.entries import Entry, list_entries, plan_review
+from vidstate.video.activities.review.clip_index import CLIPS_FOLDER, INDEX
+from vidstate.video.activities.review.clips import Review
+from vidstate.video.activities.review.entries import Entry, list_entries
 from vidstate.video.activities.review.exports import chapters, edit_list
+from vidstate.video.activities.review.moments import unusual_moments
+from vidstate.video.activities.review.planning import plan_review
 from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.sources import Source
 from vidstate.video.activities.workers.dispatch import Workers
@@ -32,7 +35,10 @@ from vidstate.video.activities.workers.extraction_cache import digest
 
 SCENE, REPORT, RECEIPT, CACHE_FOLDER = "scene.vidstate", "report.html", ".made-from", ".cache"
 TABLES = ("segments.csv", "segments.json", "bursts.csv", "counts.csv")
-CLIPS = (*(f"{CLIPS_FOLDER}/{kind}-#.{form}" for kind in ("segment", "burst") for form in ("jpg", "mp4")),)
+CLIPS = (
+    *(f"{CLIPS_FOLDER}/{kind}-#.{form}" for kind in ("segment", "burst", "moment") for form in ("jpg", "mp4")),
+    f"{CLIPS_FOLDER}/{INDEX}",
+)
 OF_VIDEO = ("events.csv", "segments.edl", "chapters.txt", f"{CLIPS_FOLDER}/{RECEIPT}", *CLIPS)
 CONFIDENCE_DECIMALS = 4
 
@@ -84,11 +90,13 @@ def write_results(
     """Draft all the files, with any of `folder`'s clips that still hold. Returns the errors of clips left unmade."""
     if not (folder and folder.is_input(SCENE)):
         save(result.scene, draft / SCENE)
-    reviews = []
+    reviews, moments = [], unusual_moments(result.scene, result.recordings)
     for recording in result.recordings:
         entries = list_entries(recording)
         _write_tables(recording, entries, draft / recording.name)
-        review = plan_review(recording, entries, clips, padding, (draft / recording.name / CLIPS_FOLDER).absolute())
+        review = plan_review(
+            recording, entries, moments, clips, padding, (draft / recording.name / CLIPS_FOLDER).absolute()
+        )
         if review:
             review.folder.mkdir()
             if not (folder and _reuse_clips(review, recording.name, folder)):
@@ -102,7 +110,7 @@ def write_results(
             else:
                 write_text(review.folder / RECEIPT, _receipt(review, list(review.folder.iterdir())))
     progress("Report", 0.0)
-    write_text(draft / REPORT, activity_report(result, draft, [*result.failures, *unwritten]))
+    write_text(draft / REPORT, activity_report(result, draft, [*result.failures, *unwritten], moments))
     return unwritten
 
 

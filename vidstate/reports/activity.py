@@ -18,6 +18,7 @@ from vidstate.reports.wording import length
 from vidstate.video.activities.pipeline import Activity
 from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.review.entries import rank_unusual
+from vidstate.video.activities.review.moments import Moment
 from vidstate.video.media.encoding import jpeg
 
 UNUSUAL = 6  # segments put first, but never more than half of them, unless they are unfamiliar
@@ -34,7 +35,7 @@ class Kind:
     commonest: str  # of the columns
 
 
-def activity_report(result: Activity, output: Path, failures: Sequence[Exception]) -> str:
+def activity_report(result: Activity, output: Path, failures: Sequence[Exception], moments: Sequence[Moment]) -> str:
     """`output` is the folder in which the page will lie, beside each recording's clips."""
     scene, recordings = result.scene, result.recordings
     cards = make_cards(recordings, output)

@@ -11,7 +11,7 @@ import numpy as np
 from vidstate.reports.page import colour, data_uri
 from vidstate.video.activities.clock import stopwatch
 from vidstate.video.activities.recording import Recording
-from vidstate.video.activities.review.clips import CLIPS_FOLDER
+from vidstate.video.activities.review.clip_index import CLIPS_FOLDER
 from vidstate.video.activities.review.entries import Entry, list_entries
 
 EMBEDDED_BYTES = 12_000_000  # of thumbnails; the rest are linked, so that the page stays quick

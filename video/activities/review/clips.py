@@ -13,6 +13,7 @@ import numpy as np
 
 from vidstate.inference.runtime.whole_files import replacing
 from vidstate.video.activities.events.extraction import Job
+from vidstate.video.activities.review.clip_index import Clip, write_clips
 from vidstate.video.activities.workers.extraction_cache import digest, fingerprint
 from vidstate.video.activities.workers.tasks import Advance
 from vidstate.video.media.encoding import Encoder, jpeg
@@ -23,7 +24,6 @@ from vidstate.video.media.proxy import PREVIEW_PIXELS, proxy_frames
 from vidstate.video.media.read_ahead import read_ahead
 from vidstate.video.media.schedule import Span
 
-CLIPS_FOLDER = "clips"
 THUMBNAIL_PIXELS = 240 * 150
 PREVIEW_CRF, FULL_CRF = 28, 20
 BOX_SECONDS = 0.2  # boxes stay this long, over the frames between those analysed
@@ -75,6 +75,7 @@ class Review:
                 clips.show(frame)
                 advance((frame.time - first) / (last - first))
         thumbnails.finish()
+        write_clips(self.folder, clips.made.values())
 
     def _frames(self, spans: list[Span]) -> Generator[Frame]:
         job = self.job
@@ -125,15 +126,17 @@ class _Clips:
     def __init__(self, review: Review, unfinished: ExitStack) -> None:
         self._review, self._unfinished = review, unfinished
         self._due = deque(sorted((*shot.clip, shot.name) for shot in review.shots if shot.clip))
-        self._open: list[tuple[float, float, Encoder, ExitStack]] = []
+        self._open: list[tuple[float, float, Encoder, ExitStack, str]] = []
+        self.made: dict[str, Clip] = {}
 
     def show(self, frame: Frame) -> None:
         while self._due and self._due[0][0] <= frame.time:
             _, end, name = self._due.popleft()
-            self._open.append((frame.time, end, *self._start(name)))
-        for start, end, encoder, closer in self._open:
+            self._open.append((frame.time, end, *self._start(name), name))
+        for start, end, encoder, closer, name in self._open:
             if frame.time < end or frame.time == start:
                 encoder.write(frame.image, frame.time - start)
+                self.made[name] = Clip(name, f"{name}.mp4", start, frame.time)
             else:
                 closer.close()
         self._open = [clip for clip in self._open if frame.time < clip[1] or frame.time == clip[0]]

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from vidstate.video.activities.events.blobs import BOX, EVENT_COLUMNS
 from vidstate.video.activities.recording import Recording
-from vidstate.video.activities.review.clips import Review, Shot
 from vidstate.video.activities.segmenters.segmentation import NO_DATA
 
-STILLS = 3  # in an active segment's thumbnail
 NEIGHBOURS = 3  # an entry is unusual if even the few most like it are unlike it
 LEAST_TO_RANK = 3
 LEAST_APART = 0.1  # from them; any nearer is the same thing again
@@ -31,6 +27,7 @@ class Entry:
     confidence: float | None
     mean: np.ndarray  # of each column of the counts
     is_novel: bool = False  # unlike any activity that the scene has learnt
+    label: str = ""  # the name of its kind, where a reviewer has taught one
 
     @property
     def seconds(self) -> float:
@@ -51,50 +48,35 @@ class Entry:
     @property
     def title(self) -> str:
         if self.active:
-            return "Unfamiliar activity" if self.is_novel else f"Activity {self.state}"
+            return self.label or ("Unfamiliar activity" if self.is_novel else f"Activity {self.state}")
         return "Brief passer" if self.is_burst else "Idle" if self.has_data else "No data"
 
 
 def list_entries(recording: Recording) -> list[Entry]:
     def mean(start: float, end: float) -> np.ndarray:
-        rows = recording.counts.values[_rows(recording, start, end)]
+        rows = recording.counts.values[rows_within(recording, start, end)]
         return np.nansum(rows, axis=0) / max(len(rows), 1)
 
-    segments = recording.segments[["start", "end", "state", "active", "confidence"]].itertuples(index=False)
-    novel = recording.novel_state
+    segments, novel = recording.segments.to_dict("records"), recording.novel_state
     entries = [
         Entry(
-            f"segment-{number:03}", start, end, int(state), bool(active), confidence, mean(start, end), state == novel
+            f"segment-{number:03}",
+            row["start"],
+            row["end"],
+            row["state"],
+            bool(row["active"]),
+            row["confidence"],
+            mean(row["start"], row["end"]),
+            row["state"] == novel,
+            row.get("label", "") if row["active"] else "",
         )
-        for number, (start, end, state, active, confidence) in enumerate(segments, 1)
+        for number, row in enumerate(segments, 1)
     ]
     entries += [
         Entry(f"burst-{number:03}", start, end, None, False, None, mean(start, end))
         for number, (start, end) in enumerate(recording.bursts[["start", "end"]].itertuples(index=False), 1)
     ]
     return sorted(entries, key=lambda entry: entry.start)
-
-
-def plan_review(
-    recording: Recording, entries: Sequence[Entry], clips: str, padding: float, folder: Path
-) -> Review | None:
-    """The clips and thumbnails that a video's entries need. `clips` is "preview", "full" or "none"."""
-    job, extraction = recording.reading.job, recording.reading.extraction
-    if job is None or extraction is None:
-        return None
-    shots = tuple(
-        Shot(
-            entry.name,
-            tuple(extraction.times[_telling_rows(recording, entry, extraction.key_frames)].tolist()),
-            (max(entry.start - padding, 0.0), entry.end + padding) if entry.shows_motion and clips != "none" else None,
-        )
-        for entry in entries
-        if entry.has_data
-    )
-    box_times, boxes = np.empty(0), np.empty((0, len(BOX)))
-    if recording.events is not None:
-        box_times, boxes = extraction.times[extraction.frame_of], extraction.rows[:, EVENT_COLUMNS.index(BOX[0]) :]
-    return Review(job, shots, extraction.times, box_times, boxes, clips == "full", folder)
 
 
 def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple[int, str]]:
@@ -134,22 +116,6 @@ def _reason(
     return "; ".join(reasons) or "an uncommon mix of events"
 
 
-def _rows(recording: Recording, start: float, end: float) -> slice:
+def rows_within(recording: Recording, start: float, end: float) -> slice:
     edges = np.array([start, end]) - recording.offset - 1e-6
     return slice(*np.searchsorted(recording.counts.times, edges).tolist())
-
-
-def _telling_rows(recording: Recording, entry: Entry, key_frames: np.ndarray) -> np.ndarray:
-    """Frames spread over those in which something moves or, for idle time, those in which nothing does.
-
-    Each is from the middle half of its share of them, and is a key frame if there is one there.
-    """
-    window = _rows(recording, entry.start, entry.end)
-    rows = np.arange(window.start, window.stop)
-    typical = recording.counts.values[window].any(axis=1) == entry.shows_motion
-    rows = rows[typical] if typical.any() else rows
-    count = (STILLS if entry.active else 1) if len(rows) else 0
-    shares = (np.arange(len(rows)) + 0.5) * count / max(len(rows), 1)
-    is_key = np.isin(rows, key_frames)
-    offsets = (np.abs(shares - number - 1 / 2) for number in range(count))
-    return rows[[int(np.argmin(offset - (is_key & (offset < 1 / 4)))) for offset in offsets]]
