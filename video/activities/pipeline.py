@@ -18,6 +18,7 @@ from vidstate.video.activities.recipe import SceneRecipe
 from vidstate.video.activities.recording import Reading, Recording
 from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.sources import Input, Opened, Source, open_sources, with_clock
+from vidstate.video.activities.teaching.labels import Labels, read_labels
 from vidstate.video.activities.workers.dispatch import Workers
 
 Progress = Callable[[str, float], None]  # told a stage's name, and the share of it that is done
@@ -35,6 +36,7 @@ def activity(
     inputs: Input | Iterable[Input] | Opened,
     *,
     scene: Scene | None = None,
+    labels: Labels | None = None,
     method: str | None = None,
     features: str | None = None,
     paper: bool = False,
@@ -70,6 +72,7 @@ def activity(
     columns = scene.segmenter.columns if scene else ()
     sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join, columns)
     sources = _admitted(with_clock(sources, clock), recipe, failures)
+    said = None if labels is None else read_labels(labels, [source.name for source in sources])
     front_end = recipe.front_end(sources[0], watch, ignore, sensitivity=sensitivity, min_size=min_size)
     reader = Reader(
         read_limits(start, end, sources), workers, cache, proxies, quick, partial(progress, "Finding events")
@@ -77,16 +80,28 @@ def activity(
     readings = reader.read(sources, front_end, failures)
     progress("Learning the scene", 0.0)
     scene, readings = recipe.learn(front_end, readings)
-    recordings = surviving(lambda reading: reading.cut(scene), _tracked(readings, "Cutting", progress), failures)
+    if said is not None:
+        readings = surviving(lambda reading: reading.in_columns_of(scene), readings, failures)
+        scene = _taught(scene, readings, said)
+    cutting = _tracked(readings, "Cutting", progress)
+    recordings = surviving(lambda reading: reading.cut(scene, said), cutting, failures)
     for failure in failures:
         on_failure(failure)
-    return Activity(scene, tuple(recordings), tuple(failures))
+    return Activity(scene, tuple(recordings), tuple(failures), said)
 
 
 def _admitted(sources: list[Source], recipe: SceneRecipe, failures: list[Exception]) -> list[Source]:
     takes_videos = recipe.scene is None or recipe.scene.front_end is not None
     first = next((source for source in sources if takes_videos or source.table), None)
     return surviving(lambda source: recipe.admit(source, first or source), sources, failures)
+
+
+def _taught(scene: Scene, readings: list[Reading], labels: pd.DataFrame) -> Scene:
+    lessons = [(reading.counts, reading.own_labels(labels)) for reading in readings]
+    given = labels["recording"].isin([reading.source.name for reading in readings]).sum()
+    if beyond := given - sum(len(own) for _, own in lessons):
+        warnings.warn(f"{beyond} of the {given} labels lie outside the time that was read", stacklevel=3)
+    return scene.taught(lessons)
 
 
 def _tracked(readings: list[Reading], stage: str, progress: Progress) -> Iterator[Reading]:

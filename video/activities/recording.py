@@ -16,6 +16,7 @@ from vidstate.video.activities.events.extraction import Extraction, Job
 from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.segmenters.segmentation import NO_DATA
 from vidstate.video.activities.sources import Source
+from vidstate.video.activities.teaching.named_segmenter import NamedSegmenter
 
 DECIMALS = 6  # of times
 ACROSS = ["x", "width", "moment_x", "left", "right"]
@@ -88,14 +89,28 @@ class Reading:
         events = None if labels is None else _event_table(self.job, found, labels)
         return replace(self, counts=replace(self.counts, values=values, columns=names), events=events)
 
-    def cut(self, scene: Scene) -> Recording:
+    def in_columns_of(self, scene: Scene) -> "Reading":
+        return replace(self, counts=reordered(self.counts, scene.segmenter.columns, "the scene"))
+
+    def own_labels(self, labels: pd.DataFrame) -> pd.DataFrame:
+        """Those that touch what was read of this recording, timed as its counts are."""
+        own = labels[labels["recording"] == self.source.name]
+        own = own.assign(start=own["start"] - self.offset, end=own["end"] - self.offset)
+        return own[(own["end"] > 0) & (own["start"] < self.counts.duration)]
+
+    def cut(self, scene: Scene, labels: pd.DataFrame | None = None) -> Recording:
         if self.extraction:
             scene.check_camera(self.label, self.source.videos, self.extraction.view)
-        counts = reordered(self.counts, scene.segmenter.columns, "the scene")
-        cut = scene.segmenter.cut(counts)
+        counts = self.in_columns_of(scene).counts
+        if labels is not None and isinstance(scene.segmenter, NamedSegmenter):
+            cut = scene.segmenter.cut(counts, self.own_labels(labels))
+        else:
+            cut = scene.segmenter.cut(counts)
         clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
         counts = replace(counts, start=clock.at(self.offset) if clock else None)
         segments, bursts = self._shifted(cut.segments), self._shifted(cut.bursts)
+        if scene.names:
+            segments["label"] = segments["state"].map(scene.label)
         name, paths, novel = self.source.name, self.source.paths, scene.segmenter.novel_state
         return Recording(name, paths, self.offset, clock, counts, segments, bursts, self.events, novel, self)
 

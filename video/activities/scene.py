@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from vidstate.models.structures.mixture import Mixture
+from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.segmenters.protocol import Segmenter
+from vidstate.video.activities.teaching.named_segmenter import NamedSegmenter
 from vidstate.video.activities.view import is_same_shape, is_same_view
 from vidstate.video.media.frames import Video
 
@@ -23,6 +26,10 @@ class Scene:
     class_orders: tuple[tuple[int, float], ...] = ()  # each number of classes tried, with its BIC
     view: np.ndarray | None = None  # a tiny picture, by which another camera is noticed
     names: tuple[str, ...] = ()  # of each state from idle time on, if labels have taught it; "" where one has none
+
+    def taught(self, recordings: Sequence[tuple[Counts, pd.DataFrame]]) -> "Scene":
+        segmenter = NamedSegmenter.learn(self.segmenter, recordings)
+        return replace(self, segmenter=segmenter, names=segmenter.names)
 
     def label(self, state: int) -> str:
         return self.names[state] if 0 <= state < len(self.names) else ""

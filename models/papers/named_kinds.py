@@ -1,0 +1,30 @@
+"""The mixture that carries a reviewer's names from the segments that have them to those that are like them.
+
+A row is one segment: the logarithm of its length, and then counts that describe what went on in it.
+"""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from vidstate.models.emissions.gaussian import Gaussian
+from vidstate.models.emissions.poisson import Poisson
+from vidstate.models.emissions.product import Product
+from vidstate.models.emissions.rows import Ranges
+from vidstate.models.structures.mixture import Mixture
+
+LEAST_SPREAD = math.log(1.5)  # of the lengths of one kind, however alike its examples happen to be
+
+
+class LogLength(Gaussian):
+    def pooled_scale(self, variance: Array, mass: Array, ranges: Ranges) -> Array:
+        return jnp.maximum(jnp.sqrt(variance), LEAST_SPREAD)
+
+
+def named_kinds(means: np.ndarray, spreads: np.ndarray, weights: np.ndarray) -> Mixture:
+    """Each state has a mean row, and a spread of lengths."""
+    lengths = LogLength(mean=means[:, :1], scale=np.maximum(spreads, LEAST_SPREAD)[:, None])
+    emission = Product([lengths, Poisson(rate=means[:, 1:])], [[0], range(1, means.shape[1])])
+    return Mixture(emission, weights=weights / weights.sum())

@@ -1,0 +1,1 @@
+"""From a reviewer's labels to a scene that names its activities."""

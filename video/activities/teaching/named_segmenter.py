@@ -1,0 +1,111 @@
+"""A segmenter that labels have taught: it cuts as it did before, and then names each active segment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from vidstate.tables.names import name_key
+from vidstate.video.activities.counts import Counts
+from vidstate.video.activities.segmenters.built_on_chain import BuiltOnChain
+from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
+from vidstate.video.activities.segmenters.protocol import Cut, Orders, Segmenter
+from vidstate.video.activities.segmenters.segmentation import IDLE
+from vidstate.video.activities.teaching.corrections import corrected, joined
+from vidstate.video.activities.teaching.examples import Examples, fingerprint, labelled
+from vidstate.video.activities.teaching.labels import IDLE_LABEL
+from vidstate.video.activities.teaching.naming import Naming
+from vidstate.video.activities.teaching.online import NamingFollower
+
+
+@dataclass(frozen=True)
+class NamedSegmenter:
+    """Named kinds are numbered from 1, and the untaught segmenter's own states follow them."""
+
+    untaught: Segmenter
+    names: tuple[str, ...]  # of the states, from idle time on
+    naming: Naming | None
+    examples: tuple[Examples, ...]
+
+    @classmethod
+    def learn(cls, segmenter: Segmenter, recordings: Sequence[tuple[Counts, pd.DataFrame]]) -> Self:
+        """From recordings with their labels. What a segmenter was taught from other recordings still holds."""
+        before = segmenter if isinstance(segmenter, cls) else cls(segmenter, (IDLE_LABEL,), None, ())
+        spellings = {name_key(name): name for name in before.names}
+        examples = {each.fingerprint: each for each in before.examples}
+        for counts, labels in recordings:
+            if len(labels) or fingerprint(counts) not in examples:
+                own = [label and spellings.setdefault(name_key(label), label) for label in labels["label"]]
+                segments = labelled(before.untaught.cut(counts).segments, labels.assign(label=own))
+                found = Examples.of(segments, before.base.timeline(counts), before.base, fingerprint(counts))
+                examples[found.fingerprint] = found
+        naming = Naming.learn(list(examples.values()), before.base.gauge.timing, before.untaught.novel_state)
+        return cls(before.untaught, tuple(spellings.values()), naming, tuple(examples.values()))
+
+    @property
+    def base(self) -> ChainSegmenter:
+        base = self.untaught.base if isinstance(self.untaught, BuiltOnChain) else self.untaught
+        assert isinstance(base, ChainSegmenter)
+        return base
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.untaught.options
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.untaught.columns
+
+    @property
+    def time_scale(self) -> float:
+        return self.untaught.time_scale
+
+    @property
+    def orders(self) -> Orders:
+        return self.untaught.orders
+
+    @property
+    def novel_state(self) -> int | None:
+        return self.untaught.novel_state and self._state("", self.untaught.novel_state)
+
+    def cut(self, counts: Counts, labels: pd.DataFrame | None = None) -> Cut:
+        """Within `labels`, the segments are those that the reviewer gave."""
+        own, bursts = self.untaught.cut(counts)
+        is_active, segments = own["active"] == 1, own.copy()
+        states, beliefs = self.states(Examples.of(own[is_active], self.base.timeline(counts), self.base))
+        segments.loc[is_active, "state"] = states
+        segments.loc[is_active, "confidence"] *= beliefs
+        segments["active"] = (segments["state"] > IDLE).astype(int)
+        segments = joined(segments, own["state"].diff().ne(0).to_numpy())
+        if labels is None or labels.empty:
+            return Cut(segments, bursts)
+        states = [self._said(row.label, row.start, row.end, segments, own) for row in labels.itertuples()]
+        return corrected(Cut(segments, bursts), labels.assign(state=states), self.time_scale)
+
+    def follower(self) -> NamingFollower:
+        return NamingFollower(self.untaught.follower(), self.base, self.states)
+
+    def states(self, segments: Examples, is_over: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Each active segment's state, and the probability of its name."""
+        labels, beliefs = np.full(len(segments.kinds), ""), np.ones(len(segments.kinds))
+        if self.naming and len(labels):
+            labels, beliefs = self.naming.name(segments, is_over)
+        return np.array(list(map(self._state, labels, segments.kinds)), int), beliefs
+
+    def _state(self, label: str, kind: int) -> int:
+        keys = list(map(name_key, self.names))
+        return keys.index(name_key(label)) if label else kind + len(self.names) - 1
+
+    def _said(self, label: str, start: float, end: float, named: pd.DataFrame, own: pd.DataFrame) -> int:
+        """A visit of no stated kind takes that which fills most of it."""
+        if label:
+            return self._state(label, IDLE)
+        return _commonest(named, start, end) or self._state("", _commonest(own, start, end) or 1)
+
+
+def _commonest(segments: pd.DataFrame, start: float, end: float) -> int:
+    """Of the active states; 0 if there is none."""
+    seconds = (segments["end"].clip(start, end) - segments["start"].clip(start, end)) * segments["active"]
+    return int(np.bincount(segments["state"].clip(IDLE), seconds).argmax())

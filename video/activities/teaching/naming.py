@@ -1,0 +1,117 @@
+"""Fitting the mixture that names segments, with the labelled ones as known states."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, cast
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import log_ndtr, softmax
+
+from vidstate.inference.em.fitting import fit
+from vidstate.inference.em.result import Fit, FitWarning
+from vidstate.inference.queries.posteriors import log_densities
+from vidstate.models.papers.activity_chain import SHOWN
+from vidstate.models.papers.named_kinds import LEAST_SPREAD, named_kinds
+from vidstate.models.structures.base import MAX_STATES
+from vidstate.models.structures.mixture import Mixture
+from vidstate.video.activities.segmenters.default.timing import Timing
+from vidstate.video.activities.teaching.examples import Examples
+
+
+@dataclass(frozen=True)
+class Naming:
+    """The mixture has a state for each name within each kind, and then one for the rest of each kind."""
+
+    model: Mixture
+    labels: tuple[str, ...]  # of its states; "" for the rest of a kind
+    kinds: np.ndarray  # those that it has seen, rising
+    timing: Timing
+
+    @classmethod
+    def learn(cls, examples: Sequence[Examples], timing: Timing, novel: int | None) -> Self | None:
+        """None if no segment has a label."""
+        own = np.concatenate([each.kinds for each in examples])
+        labels, kinds = [label for each in examples for label in each.labels], np.unique(own)
+        pairs = list(zip(labels, kinds.searchsorted(own).tolist(), strict=True))
+        if not (named := {pair: state for state, pair in enumerate(sorted({pair for pair in pairs if pair[0]}))}):
+            return None
+        if len(named) + len(kinds) > MAX_STATES:
+            raise ValueError(f"the labels cut the scene's kinds into over {MAX_STATES:,} parts; use fewer names")
+        rows = np.concatenate([_rows(each, kinds, timing) for each in examples])
+        known, of_named = np.array([named.get(pair, -1) for pair in pairs]), np.array([kind for _, kind in named])
+        # What is unfamiliar is no kind, so one example cannot speak for all of it.
+        model = _Search(rows, kinds.searchsorted(own), known, of_named).best(set(of_named[kinds[of_named] != novel]))
+        return cls(model, (*(label for label, _ in named), *[""] * len(kinds)), kinds, timing)
+
+    def name(self, segments: Examples, is_over: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Each segment's likeliest label, and its probability. One that is not over will last at least as long."""
+        rows = _rows(segments, self.kinds, self.timing)
+        values = {name: np.asarray(value) for name, value in self.model.values().items()}
+        with np.errstate(divide="ignore"):
+            odds = np.log(values["weights"])
+        if not is_over:
+            mean, scale = (values[f"emission.parts.0.{name}"].T for name in ("mean", "scale"))
+            odds, rows[:, 0] = odds + log_ndtr((mean - rows[:, :1]) / scale), np.nan
+        labels, of_state = np.unique(self.labels, return_inverse=True)
+        beliefs = softmax(odds + log_densities(self.model, rows), axis=1) @ np.eye(len(labels))[of_state]
+        beliefs[~np.isin(segments.kinds, self.kinds)] = labels == ""
+        return labels[beliefs.argmax(axis=1)], beliefs.max(axis=1)
+
+
+def _rows(segments: Examples, kinds: np.ndarray, timing: Timing) -> np.ndarray:
+    """However long, a segment says as much of its kind as a brief visit says to the chain, which has had its say."""
+    counts = np.c_[timing.steps * segments.strengths, segments.kinds[:, None] == kinds]
+    return np.c_[np.log(segments.seconds), counts]
+
+
+class _Search:
+    """`kinds` and `known` have an entry for each row, and `of_named` the kind of each named state."""
+
+    def __init__(self, rows: np.ndarray, kinds: np.ndarray, known: np.ndarray, of_named: np.ndarray) -> None:
+        self._rows, self._known, self._of_named = rows, known, of_named
+        taught = [rows[known == state] for state in range(len(of_named))]
+        members = [rows[kinds == kind] for kind in range(kinds.max() + 1)]
+        usual = np.array([_smoothed(each, rows.mean(axis=0) + SHOWN) for each in members])
+        self._usual = np.r_[usual[of_named], usual]
+        self._spreads = np.array([each[:, 0].std() for each in taught + members])
+        self._starts = [np.array(list(map(_smoothed, taught + members, self._usual))) for _ in range(2)]
+        for kind in set(of_named):  # the second start has the rest at what is least like the examples
+            apart = cdist(_points(members[kind]), _points(rows[(kinds == kind) & (known >= 0)])).min(axis=1)
+            self._starts[1][len(of_named) + kind] = _smoothed(members[kind][[apart.argmax()]], usual[kind])
+
+    def best(self, claimed: set[int]) -> Mixture:
+        """BIC says, for each claimed kind, whether its names cover all of it.
+
+        A name's parameters are charged for the rows that it has gathered, so that a rare thing can keep to itself.
+        """
+        named, is_used = len(self._of_named), np.ones(len(self._usual), bool)
+        best = max((self._fit(start, is_used) for start in self._starts), key=lambda each: each.log_likelihood)
+        for kind in sorted(claimed):
+            without = is_used & (np.arange(len(is_used)) != named + kind)
+            values = best.model.values()
+            trial = self._fit(np.c_[values["emission.parts.0.mean"], values["emission.parts.1.rate"]], without)
+            rates = self._usual[named + kind, 1:]
+            parameters = 3 + np.count_nonzero(rates > SHOWN * rates.sum())  # with a weight, a length and a spread
+            gathered = len(self._rows) * np.asarray(values["weights"])[:named][self._of_named == kind].sum()
+            if best.log_likelihood - trial.log_likelihood < parameters / 2 * np.log(max(gathered, 1)):
+                best, is_used = trial, without
+        return cast(Mixture, best.model)
+
+    def _fit(self, means: np.ndarray, is_used: np.ndarray) -> Fit:
+        """Each state gets one more row, with its kind's counts and no length, lest an example be taken literally."""
+        data = np.r_[self._rows, np.c_[np.full(len(means), np.nan), self._usual[:, 1:]]]
+        labels = np.r_[self._known, np.where(is_used, np.arange(len(means)), -1)]
+        with warnings.catch_warnings(action="ignore", category=FitWarning):  # some states are left empty
+            return fit(named_kinds(means, self._spreads, is_used), data, labels=labels)
+
+
+def _points(rows: np.ndarray) -> np.ndarray:
+    """Scaled so that chance moves each column by about one."""
+    return np.c_[rows[:, 0] / LEAST_SPREAD, 2 * np.sqrt(rows[:, 1:])]
+
+
+def _smoothed(rows: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Their mean, with the counts of one usual row among them."""
+    return np.r_[rows[:, 0].mean(), (rows.sum(axis=0) + usual)[1:] / (len(rows) + 1)]
