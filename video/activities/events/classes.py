@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
+from scipy.special import logsumexp
 
-from vidstate.inference.queries.posteriors import decode
+from vidstate.inference.queries.posteriors import decode, log_densities
 from vidstate.inference.sweep import sweep
 from vidstate.models.papers.xiang_gong import event_gmm
 from vidstate.models.structures.mixture import Mixture
@@ -19,11 +20,12 @@ SPACING = 0.5  # seconds
 RESTARTS, TOLERANCE = 3, 1e-3  # a quick search: the classes need only be sensible
 BATCH = 65_536  # events classified at once
 SHARE_DECIMALS = 6
+PLACE_AND_SIZE = ("x", "y", "width", "height")
 
 
 def learn_classes(recordings: Sequence[Extraction], seed: int) -> tuple[Mixture | None, tuple[tuple[int, float], ...]]:
     """The best mixture and the BIC of each order. Too few events to tell two classes apart give no mixture."""
-    features = np.concatenate([_spaced(each)[:, : len(FEATURES)] for each in recordings])
+    features = np.concatenate([each.rows[np.isin(each.frame_of, spaced_frames(each)), : len(FEATURES)] for each in recordings])
     if len(features) > MOST_EVENTS:
         features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
     most = min(len(np.unique(features, axis=0)) // (len(FEATURES) + 1), MOST_CLASSES)  # each needs a covariance
@@ -40,10 +42,9 @@ def learn_classes(recordings: Sequence[Extraction], seed: int) -> tuple[Mixture 
     return cast(Mixture, result.best.model), tuple((fit.order, float(fit.bic)) for fit in result.fits)
 
 
-def _spaced(recording: Extraction) -> np.ndarray:
-    """The events of one frame in each stretch of time: the frames between repeat them."""
-    firsts = np.unique(recording.times // SPACING, return_index=True)[1]
-    return recording.rows[np.isin(recording.frame_of, firsts)]
+def spaced_frames(recording: Extraction) -> np.ndarray:
+    """One frame in each stretch of time: the frames between repeat its events."""
+    return np.unique(recording.times // SPACING, return_index=True)[1]
 
 
 def class_names(classes: Mixture | None) -> tuple[str, ...]:
@@ -66,5 +67,15 @@ def classify(classes: Mixture | None, events: np.ndarray) -> np.ndarray:
     """Each event's class, from 0."""
     if classes is None or not len(events):
         return np.zeros(len(events), int)
-    batches = np.split(events[:, : len(FEATURES)].astype(float), range(BATCH, len(events), BATCH))
-    return np.concatenate([decode(classes, batch) for batch in batches])
+    return np.concatenate([decode(classes, batch) for batch in _batches(events)])
+
+
+def surprises(classes: Mixture, events: np.ndarray) -> np.ndarray:
+    """Minus the log-density of each event's place and size. Its other features change with every step that it takes."""
+    batches = (np.where(np.isin(FEATURES, PLACE_AND_SIZE), batch, np.nan) for batch in _batches(events))
+    found = (-logsumexp(log_densities(classes, batch), b=np.asarray(classes.weights), axis=1) for batch in batches)
+    return np.concatenate([np.empty(0), *found])
+
+
+def _batches(events: np.ndarray) -> list[np.ndarray]:
+    return [events[first : first + BATCH, : len(FEATURES)].astype(float) for first in range(0, len(events), BATCH)]
