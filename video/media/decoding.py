@@ -140,12 +140,15 @@ class Decoder:
     def _packets(self) -> Iterator[av.Packet]:
         for _ in range(MAX_FAILED_READS):
             try:
-                yield from (packet for packet in self._container.demux(self.stream) if packet.size)
+                yield from (packet for packet in self._demuxed() if packet.size)
                 return
             except av.FFmpegError:
                 if self._live:
                     raise
                 self._faults += 1
+
+    def _demuxed(self) -> Iterator[av.Packet]:
+        return self._container.demux(self.stream)
 
     def _retimed(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
         """Give every packet a decoding time, and carry the count on where the recorder's clock restarted."""
