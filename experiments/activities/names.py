@@ -3,6 +3,7 @@
 On the thermal clip, every walk is labelled in turn beside a sitting. In the home, the first days are labelled whole.
 """
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 import vidstate as vs
 from experiments.activities import dockings, real_data
+from vidstate.video.activities.pipeline import Activity
 
 TAUGHT_DAYS = 2
 
@@ -21,14 +23,17 @@ def names_of(visits: pd.DataFrame, segments: pd.DataFrame) -> np.ndarray:
     return np.array([each.groupby(active.label).sum().idxmax() if each.any() else "idle" for each in shares])
 
 
+def others_names(untaught: Activity, visits: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """The visits that are not among the labels, each with the `name` that it gets from them."""
+    taught = vs.video.activity(untaught.recordings[0].counts, scene=untaught.scene, labels=labels)
+    return visits.assign(name=names_of(visits, taught.recordings[0].segments)).drop(labels.index)
+
+
 def thermal(clip: Path) -> None:
     untaught = vs.video.activity(clip, cache=dockings.CACHE / "events")
     visits = real_data.truth_of(clip).query("active == 1")
 
-    def others(labels: pd.DataFrame) -> pd.DataFrame:
-        taught = vs.video.activity(untaught.recordings[0].counts, scene=untaught.scene, labels=labels)
-        return visits.assign(name=names_of(visits, taught.recordings[0].segments)).drop(labels.index)
-
+    others = partial(others_names, untaught, visits)
     walks, sittings = (visits.index[visits.label == label] for label in ("walk", "sit"))
     pairs = [others(visits.loc[[walk, sitting]]) for walk, sitting in zip(np.repeat(walks, 2), sittings, strict=True)]
     print("one of each kind; the others rightly named:", [f"{each.name.eq(each.label).mean():.2f}" for each in pairs])

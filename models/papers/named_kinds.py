@@ -8,6 +8,7 @@ import math
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import log_ndtr
 
 from vidstate.models.emissions.gaussian import Gaussian
 from vidstate.models.emissions.poisson import Poisson
@@ -25,6 +26,17 @@ class LogLength(Gaussian):
 
 def named_kinds(means: np.ndarray, spreads: np.ndarray, weights: np.ndarray) -> Mixture:
     """Each state has a mean row, and a spread of lengths."""
-    lengths = LogLength(mean=means[:, :1], scale=np.maximum(spreads, LEAST_SPREAD)[:, None])
-    emission = Product([lengths, Poisson(rate=means[:, 1:])], [[0], range(1, means.shape[1])])
+    lengths = LogLength().with_values({"mean": means[:, :1], "scale": np.maximum(spreads, LEAST_SPREAD)[:, None]})
+    emission = Product([lengths, Poisson().with_values({"rate": means[:, 1:]})], [[0], range(1, means.shape[1])])
     return Mixture(emission, weights=weights / weights.sum())
+
+
+def mean_rows(model: Mixture) -> np.ndarray:
+    values = model.values()
+    return np.c_[values["emission.parts.0.mean"], values["emission.parts.1.rate"]]
+
+
+def log_survival(model: Mixture, log_lengths: np.ndarray) -> np.ndarray:
+    """(rows, states): the log-probability of lasting at least so long."""
+    mean, scale = (np.asarray(model.values()[f"emission.parts.0.{name}"]).T for name in ("mean", "scale"))
+    return log_ndtr((mean - log_lengths[:, None]) / scale)

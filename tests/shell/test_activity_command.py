@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import vidstate as vs
 from tests.shell.activity_runs import complaints, run
 from tests.video.activities import yard
 from vidstate.video.activities import sources
 from vidstate.video.activities.review import clips as review
-from vidstate.video.activities.review.clips import BOX_COLOUR, Review
+from vidstate.video.activities.review.clips import Review
+from vidstate.video.activities.review.overlays import BOX_COLOUR
 from vidstate.video.activities.workers import extractor
 from vidstate.video.media import proxy
 from vidstate.video.media.frames import open_video
@@ -65,6 +67,46 @@ def test_clips_are_padded_and_box_what_moved(output):
     boxed = [np.argwhere(np.abs(frame.image - np.array(BOX_COLOUR)).sum(axis=2) < 190) for frame in frames]
     assert [len(pixels) > 20 for pixels in boxed[2::5]] == [False] * 2 + [True] * 6 + [False] * 2
     assert np.median(boxed[25], axis=0) == pytest.approx([85, 80], abs=9)
+
+
+def test_copied_clips_and_clips_with_a_stamp_in_place_of_boxes(video, output, tmp_path):
+    again = shutil.copytree(output, tmp_path / "again")
+    source = np.array([frame.image for frame in open_video(video).frames()], int)
+
+    def changes(*options):
+        assert run(video, "-o", again, "--scene", again / "scene.vidstate", *options)[0] == 0
+        clip = pd.read_csv(again / NAME / "clips" / "index.csv").set_index("entry").loc["segment-004"]
+        images = [frame.image for frame in open_video(again / NAME / "clips" / clip.file).frames()]
+        assert clip.start <= 14.1 and clip.end >= 23.7
+        return np.abs(images - source[round(clip.start * 5) :][: len(images)]).max(axis=(0, 3))
+
+    assert not changes("--clips", "copy").any()
+    drawn = changes("--clips", "full", "--no-boxes", "--stamp") > 80
+    assert drawn[-12:, :20].mean() > 0.5 and not drawn[:-20].any()
+    assert run(video, "-o", again, "--clips", "copy", "--stamp")[0] == 1
+
+
+def test_labels_name_the_segments_and_replace_the_folders_scene(video, output, tmp_path):
+    again = shutil.copytree(output, tmp_path / "again")
+    labels = pd.DataFrame({"recording": NAME, "start": [4, 40], "end": [10, 58], "label": ["idle", "=waits"]})
+    labels.to_csv(again / "labels.csv", index=False)
+    code, lines = run(video, "-o", again, "--scene", again / "scene.vidstate", "--labels", again / "labels.csv")
+    assert (code, complaints(lines)) == (0, [])
+    assert pd.read_csv(again / NAME / "segments.csv").label.tolist() == ["idle", "'=waits", "idle"]
+    assert any(line.startswith("Left idle") and "3 segments" in line for line in lines), lines
+    assert vs.load(again / "scene.vidstate").names == ("idle", "=waits")
+
+
+def test_the_summary_has_a_row_for_each_recording_in_the_folder(video, output, tmp_path):
+    again = shutil.copytree(output, tmp_path / "again")
+    empty = yard.film(tmp_path / "card" / "DCIM" / "100" / "007.mp4", 4)
+    assert run(tmp_path / "card", "-o", again, "--scene", again / "scene.vidstate")[0] == 0
+    summary = pd.read_csv(again / "summary.csv")
+    assert list(summary) == ["name", "input", "seconds", "active_seconds", "segments", "bursts"]
+    assert summary.to_numpy().tolist() == [
+        [NAME, str(video), 70, pytest.approx(36, abs=1), 4, 1],
+        ["007", str(empty), 4, 0, 0, 0],
+    ]
 
 
 def test_ffmpeg_reads_the_chapters(output):
@@ -127,7 +169,7 @@ def test_a_rerun_decodes_nothing_and_leaves_no_stale_clips(video, output, tmp_pa
         patch.setattr(Review, "write", None)
         assert run(video, "-o", again, "--time-scale", 3)[0] == 0
     assert run(video, "-o", again, "--scene", again / "scene.vidstate", "--clips", "none")[0] == 0
-    assert {path.suffix for path in (again / NAME / "clips").iterdir()} == {"", ".jpg", ".txt"}
+    assert {path.suffix for path in (again / NAME / "clips").iterdir()} == {"", ".csv", ".jpg", ".txt"}
 
 
 def test_the_output_is_checked_before_any_decoding(video, tmp_path, monkeypatch):

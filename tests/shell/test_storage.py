@@ -162,3 +162,8 @@ def test_a_scene_of_each_method_cuts_as_it_did_and_can_be_saved_again(path, vers
     vs.save(vs.load(STORED / f"{version}-scene-{name}.vidstate"), path)
     segments = vs.video.activity(shift(), scene=vs.load(path)).recordings[0].segments
     np.testing.assert_allclose(segments[["start", "state"]], expected, atol=0.1)
+
+
+def test_a_version_2_scene_keeps_its_names():
+    segments = vs.video.activity(shift(), scene=vs.load(STORED / "2-scene-taught.vidstate")).recordings[0].segments
+    assert list(segments.label) == ["idle", "door", "idle", "", "idle", "door", "idle"]

@@ -81,7 +81,7 @@ def activity(
     progress("Learning the scene", 0.0)
     scene, readings = recipe.learn(front_end, readings)
     if said is not None:
-        readings = surviving(lambda reading: reading.in_columns_of(scene), readings, failures)
+        readings = surviving(partial(Reading.in_columns_of, scene=scene), readings, failures)
         scene = _taught(scene, readings, said)
     cutting = _tracked(readings, "Cutting", progress)
     recordings = surviving(lambda reading: reading.cut(scene, said), cutting, failures)

@@ -37,6 +37,7 @@ class Recording:
     events: pd.DataFrame | None = field(repr=False)  # None for a count table and for colour histograms
     novel_state: int | None  # that of activity unlike any in the scene
     reading: "Reading" = field(repr=False)  # internal: what clips and pictures are made from
+    dismissed: pd.DataFrame | None = field(default=None, repr=False)  # the segments that labels have made idle
 
     @property
     def end(self) -> float:
@@ -102,8 +103,10 @@ class Reading:
         if self.extraction:
             scene.check_camera(self.label, self.source.videos, self.extraction.view)
         counts = self.in_columns_of(scene).counts
-        if labels is not None and isinstance(scene.segmenter, NamedSegmenter):
-            cut = scene.segmenter.cut(counts, self.own_labels(labels))
+        dismissed = None
+        if isinstance(scene.segmenter, NamedSegmenter):
+            cut, dismissed = scene.segmenter.reviewed(counts, None if labels is None else self.own_labels(labels))
+            dismissed = self._shifted(dismissed)
         else:
             cut = scene.segmenter.cut(counts)
         clock = self.source.clock(self.extraction.starts.tolist() if self.extraction else (0.0,))
@@ -112,7 +115,7 @@ class Reading:
         if scene.names:
             segments["label"] = segments["state"].map(scene.label)
         name, paths, novel = self.source.name, self.source.paths, scene.segmenter.novel_state
-        return Recording(name, paths, self.offset, clock, counts, segments, bursts, self.events, novel, self)
+        return Recording(name, paths, self.offset, clock, counts, segments, bursts, self.events, novel, self, dismissed)
 
     def _shifted(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(**{edge: (table[edge] + self.offset).round(DECIMALS) for edge in ("start", "end")})

@@ -23,7 +23,12 @@ from vidstate.video.media.footage import Coverage
 from vidstate.video.media.frames import Video, open_video
 from vidstate.video.media.schedule import Span
 
-RESERVED_NAMES = ("report.html", "scene.vidstate")  # these lie beside the recordings' folders
+RESERVED_NAMES = (
+    "report.html",
+    "scene.vidstate",
+    "summary.csv",
+    "labels.csv",
+)  # these lie beside the recordings' folders
 
 Input = str | os.PathLike[str] | Counts
 

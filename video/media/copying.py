@@ -1,6 +1,7 @@
 """Packets written to a new file as they are, with no decoding."""
 
 import io
+import math
 import os
 from collections.abc import Sequence
 from fractions import Fraction
@@ -14,7 +15,7 @@ from av.stream import Stream
 
 from vidstate.video.media.decoding import FALLBACK_RATE, video_stream
 
-FORMATS = {".mp4": "mp4", ".mkv": "matroska", ".mov": "mov"}  # browsers play the first
+FORMATS = {".mp4": "mp4", ".mkv": "matroska", ".mov": "mov", ".nut": "nut"}  # browsers play the first
 
 
 def picture_and_sound(container: InputContainer) -> list[Stream]:
@@ -29,13 +30,13 @@ def copy_suffix(streams: Sequence[Stream]) -> str:
         with av.open(io.BytesIO(), "w", format=name) as container:
             if container.supported_codecs.issuperset(codecs):
                 return suffix
-    raise ValueError(f"its streams ({', '.join(codecs)}) fit in no MP4, Matroska or QuickTime file")
+    raise ValueError(f"its streams ({', '.join(codecs)}) fit in no MP4, Matroska, QuickTime or NUT file")
 
 
 class Copier:
     """Writes a file in the format of `copy_suffix`, whatever the path's own suffix.
 
-    Second 0 is the first packet, which should be a key frame. Sound from before that is left out.
+    Second 0 is the first packet, which should be a key frame. Sound that goes back in time is left out.
     """
 
     def __init__(self, path: str | os.PathLike[str], streams: Sequence[Stream]) -> None:
@@ -52,7 +53,7 @@ class Copier:
             return
         self._origin = shown * tick if self._origin is None else self._origin
         origin = round(self._origin / tick)
-        if shown < origin and packet.stream.type != "video":
+        if packet.stream.type != "video" and shown < max(origin, self._last.get(index, -math.inf) + 1):
             return
         stored = shown - _reordering(packet) if packet.dts is None and index not in self._last else packet.dts
         earliest = self._last[index] + 1 if index in self._last else stored

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vidstate.io.activity_summary import summary_table
 from vidstate.io.files import write_csv, write_json, write_text
 from vidstate.io.model_files import load, packed, save
 from vidstate.io.result_folder import ResultFolder
@@ -23,6 +24,7 @@ from vidstate.video.activities.failures import blame
 from vidstate.video.activities.pipeline import Activity, Progress
 from vidstate.video.activities.recording import DECIMALS, Recording
 from vidstate.video.activities.review.clip_index import CLIPS_FOLDER, INDEX
+from vidstate.video.activities.review.clip_options import ClipOptions
 from vidstate.video.activities.review.clips import Review
 from vidstate.video.activities.review.entries import Entry, list_entries
 from vidstate.video.activities.review.exports import chapters, edit_list
@@ -32,13 +34,19 @@ from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.sources import Source
 from vidstate.video.activities.workers.dispatch import Workers
 from vidstate.video.activities.workers.extraction_cache import digest
+from vidstate.video.media.copying import FORMATS
 
-SCENE, REPORT, RECEIPT, CACHE_FOLDER = "scene.vidstate", "report.html", ".made-from", ".cache"
+SCENE, REPORT, SUMMARY = "scene.vidstate", "report.html", "summary.csv"
+RECEIPT, CACHE_FOLDER = ".made-from", ".cache"
 TABLES = ("segments.csv", "segments.json", "bursts.csv", "counts.csv")
-CLIPS = (
-    *(f"{CLIPS_FOLDER}/{kind}-#.{form}" for kind in ("segment", "burst", "moment") for form in ("jpg", "mp4")),
-    f"{CLIPS_FOLDER}/{INDEX}",
+PICTURES = tuple(f"{CLIPS_FOLDER}/{kind}-#.jpg" for kind in ("segment", "burst", "moment"))
+FILMS = tuple(
+    f"{CLIPS_FOLDER}/{kind}-{part}{suffix}"
+    for kind in ("segment", "burst")
+    for part in ("#", "#-#")
+    for suffix in FORMATS
 )
+CLIPS = (*PICTURES, *FILMS, f"{CLIPS_FOLDER}/{INDEX}")
 OF_VIDEO = ("events.csv", "segments.edl", "chapters.txt", f"{CLIPS_FOLDER}/{RECEIPT}", *CLIPS)
 CONFIDENCE_DECIMALS = 4
 
@@ -47,22 +55,30 @@ def file_names(recording: str, files: Sequence[str] = TABLES + OF_VIDEO) -> list
     return [f"{recording}/{file}" for file in files]
 
 
-def claim_run(folder: ResultFolder, sources: Sequence[Source], scene: Path | None, clips: str) -> None:
+def claim_run(folder: ResultFolder, sources: Sequence[Source], scene: Path | None, clips: ClipOptions) -> None:
     """A scene that is given from its own place in the folder stays there, as it is."""
+    if clips.kind == "copy" and (images := [path for each in sources for path in each.paths if path.is_dir()]):
+        raise ValueError(f"{images[0]} is a folder of images, which has no stream to copy; use --clips full --no-boxes")
     folder.spare([*filter(None, [scene]), *(path for source in sources for path in source.paths)])
-    names = [REPORT] if scene and folder.is_input(SCENE) else [REPORT, SCENE]
+    names = [REPORT, SUMMARY] if scene and folder.is_input(SCENE) else [REPORT, SUMMARY, SCENE]
+    films = FILMS if clips.kind == "copy" else [name for name in FILMS if clips.are_encoded and name.endswith("-#.mp4")]
+    of_video = tuple(name for name in OF_VIDEO if name in films or name not in FILMS)
     for source in sources:
-        names += file_names(source.name, TABLES + OF_VIDEO * bool(source.videos))
-    names = [name for name in names if clips != "none" or not name.endswith(".mp4")]
+        names += file_names(source.name, TABLES + of_video * bool(source.videos))
     folder.check_way(f"{CACHE_FOLDER}/events")
     folder.claim(names, obsolete=[name for each in sources for name in file_names(each.name)])
 
 
-def check_one_scene(folder: Path, names: Collection[str], scene: Scene | None) -> None:
+def check_one_scene(folder: Path, names: Collection[str], scene: Scene | None, is_taught: bool) -> None:
     """A state means one thing in a folder, so recordings that this run leaves there must keep their scene."""
     others = sorted(path.parent.name for path in folder.glob("*/segments.json") if _is_summary(path, but=names))
     if not others:
         return
+    if is_taught:
+        raise ValueError(
+            f"{folder} holds results for {listing(others)}, whose states would mean something else once the scene has "
+            f"learnt these labels. Give all the recordings together, or choose another folder"
+        )
     with suppress(ValueError, OSError, TypeError):
         if scene and packed(replace(scene, front_end=None)) == packed(replace(load(folder / SCENE), front_end=None)):
             return
@@ -81,8 +97,7 @@ def _is_summary(path: Path, but: Collection[str]) -> bool:
 def write_results(
     result: Activity,
     draft: Path,
-    clips: str,
-    padding: float,
+    clips: ClipOptions,
     workers: Workers,
     progress: Progress = lambda stage, share: None,
     folder: ResultFolder | None = None,
@@ -94,9 +109,7 @@ def write_results(
     for recording in result.recordings:
         entries = list_entries(recording)
         _write_tables(recording, entries, draft / recording.name)
-        review = plan_review(
-            recording, entries, moments, clips, padding, (draft / recording.name / CLIPS_FOLDER).absolute()
-        )
+        review = plan_review(recording, entries, moments, clips, (draft / recording.name / CLIPS_FOLDER).absolute())
         if review:
             review.folder.mkdir()
             if not (folder and _reuse_clips(review, recording.name, folder)):
@@ -109,6 +122,7 @@ def write_results(
                 unwritten.append(blame(str(review.folder), error))
             else:
                 write_text(review.folder / RECEIPT, _receipt(review, list(review.folder.iterdir())))
+    write_csv(draft / SUMMARY, summary_table(result, folder.own([SUMMARY]) if folder else []))
     progress("Report", 0.0)
     write_text(draft / REPORT, activity_report(result, draft, [*result.failures, *unwritten], moments))
     return unwritten

@@ -11,9 +11,12 @@ import pytest
 import vidstate as vs
 from tests.video.activities import yard
 from tests.video.activities.yard import active_spans, assert_spans
-from vidstate.video.activities import watching
+from vidstate.video.activities.review.moments import unusual_moments
+from vidstate.video.activities.watching.subjects import Camera
 from vidstate.video.activities.workers import extractor
 from vidstate.video.media.encoding import write_video
+from vidstate.video.media.frames import open_video
+from vidstate.video.media.shots import Shooter
 from vidstate.video.scoring.segment_files import read_segments
 
 VISITS = [(4, 10), (15, 25)]
@@ -53,7 +56,10 @@ def test_real_clips_match_their_truth(shared_data, name):
 def test_a_bag_alone_is_idle_and_a_busy_crossing_never_is(shared_data):
     bag = only(shared_data / "activity" / "video" / "aboda-4.mp4").segments
     assert list(is_active(bag, [15, 23.5, 25, 27.5, 32])) == [1, 0, 0, 0, 1]
-    assert only(shared_data / "activity" / "video" / "vtest.mp4").segments.active.all()
+    crossing = vs.video.activity(shared_data / "activity" / "video" / "vtest.mp4")
+    assert crossing.recordings[0].segments.active.all()
+    moments = unusual_moments(crossing.scene, crossing.recordings)[:3]
+    assert any(50 <= moment.time <= 72 and moment.box[3] > 300 for moment in moments)  # two people are on the lawn
 
 
 def test_segments_counts_and_events_agree(result):
@@ -73,7 +79,10 @@ def test_a_saved_scene_cuts_as_it_did_and_counts_frame_by_frame(result, video, t
     vs.save(result.scene, tmp_path / "scene.vidstate")
     scene, (learnt,) = vs.load(tmp_path / "scene.vidstate"), result.recordings
     pd.testing.assert_frame_equal(only(video, scene=scene).segments, learnt.segments)
-    rows = [row for *_, row in watching._video_rows(str(video), scene, None, 1, 1)]
+    shots = list(Shooter(lambda _: scene.front_end.size, scene.front_end.rate).of_video(open_video(video)))
+    camera = Camera(shots[0], "yard", scene)
+    seen = [each for shot in shots for each in camera.see(shot, scene)[0]] + camera.finish(scene)
+    rows = [camera.counted(scene, each.rows) for each in seen]
     np.testing.assert_array_equal(rows, learnt.counts.values)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import vidstate as vs
 from experiments.activities import generated_counts, real_data
+from experiments.activities.names import others_names
 from experiments.activities.real_data import LOG_PROTOCOL, truth_of
 
 
@@ -57,11 +58,17 @@ def test_real_logs_off_line_and_watched(shared_data):
 
 
 @pytest.mark.slow
-def test_hard_footage(shared_data):
+def test_hard_footage_with_no_labels_and_with_a_few(shared_data):
     clips = sorted((shared_data / "hard-footage").glob("*.mp4"))
-    results = [vs.video.activity(clip).recordings[0].segments for clip in clips]
-    table = scores(results, map(truth_of, clips))
+    results = {clip.stem: vs.video.activity(clip) for clip in clips}
+    table = scores((each.recordings[0].segments for each in results.values()), map(truth_of, clips))
     true, found, false = table[["true", "found", "false"]].sum()
     assert len(clips) == 10
     assert table.active_right.mean() >= 0.93
     assert 2 * found / (true + found + false) >= 0.9
+
+    visits = truth_of(shared_data / "hard-footage" / "fir-joined-a.mp4").query("active == 1")
+    named = others_names(results["fir-joined-a"], visits, visits.groupby("label").head(1))
+    assert (named.name == named.label).mean() >= 0.85
+    named = others_names(results["fir-joined-a"], visits, visits.head(1).assign(label="idle"))
+    assert ((named.name == "idle") == (named.label == visits.label.iloc[0])).all()

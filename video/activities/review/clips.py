@@ -1,4 +1,4 @@
-"""Clips and thumbnails of segments, with boxes around what moved, made in one pass over a recording or its proxy."""
+"""Clips and thumbnails of segments. All that is encoded comes from one pass over a recording or its proxy."""
 
 import hashlib
 import math
@@ -12,8 +12,12 @@ import cv2
 import numpy as np
 
 from vidstate.inference.runtime.whole_files import replacing
+from vidstate.video.activities.clock import Clock
 from vidstate.video.activities.events.extraction import Job
 from vidstate.video.activities.review.clip_index import Clip, write_clips
+from vidstate.video.activities.review.clip_options import ClipOptions
+from vidstate.video.activities.review.copies import Wanted, copy_clips
+from vidstate.video.activities.review.overlays import Boxes, stamp
 from vidstate.video.activities.workers.extraction_cache import digest, fingerprint
 from vidstate.video.activities.workers.tasks import Advance
 from vidstate.video.media.encoding import Encoder, jpeg
@@ -26,8 +30,6 @@ from vidstate.video.media.schedule import Span
 
 THUMBNAIL_PIXELS = 240 * 150
 PREVIEW_CRF, FULL_CRF = 28, 20
-BOX_SECONDS = 0.2  # boxes stay this long, over the frames between those analysed
-BOX_COLOUR = (255, 214, 10)
 
 
 @dataclass(frozen=True)
@@ -44,38 +46,63 @@ class Review:
     job: Job
     shots: tuple[Shot, ...]
     times: np.ndarray  # of the analysed frames
-    box_times: np.ndarray
-    boxes: np.ndarray  # left, top, right, bottom, in analysed pixels
-    full: bool  # clips at the video's own size and rate
+    starts: tuple[float, ...]  # of its videos
+    boxes: Boxes
+    clock: Clock | None
+    options: ClipOptions
     folder: Path
 
     def fingerprint(self) -> str:
-        return digest(fingerprint(self.job), self.shots, self.full, hashlib.sha256(self.boxes.tobytes()).hexdigest())
+        drawn = hashlib.sha256(self.boxes.corners.tobytes()).hexdigest(), self.options.stamp and self.clock
+        return digest(fingerprint(self.job), self.shots, self.options, drawn)
+
+    @property
+    def full(self) -> bool:
+        """Whether clips are encoded at the video's own size and rate."""
+        return self.options.kind == "full"
+
+    @property
+    def wanted(self) -> list[Wanted]:
+        return sorted((*shot.clip, shot.name) for shot in self.shots if shot.clip)
+
+    @property
+    def encoded(self) -> list[Wanted]:
+        return self.wanted if self.options.are_encoded else []
 
     @property
     def spans(self) -> list[Span]:
         stills = [(time - TIME_SLACK, time + TIME_SLACK) for shot in self.shots for time in shot.stills]
-        return sorted(stills + [shot.clip for shot in self.shots if shot.clip])
+        return sorted(stills + [(start, end) for start, end, _ in self.encoded])
 
     @property
     def size(self) -> Size:
-        has_clips = any(shot.clip for shot in self.shots)
-        pixels = (math.inf if self.full else PREVIEW_PIXELS) if has_clips else THUMBNAIL_PIXELS
+        pixels = (math.inf if self.full else PREVIEW_PIXELS) if self.encoded else THUMBNAIL_PIXELS
         return fit_size(self.job.videos[0].size, pixels)
 
     def write(self, advance: Advance) -> None:
+        if self.options.kind != "copy":
+            return write_clips(self.folder, self._encode(advance))
+        self._encode(lambda share: advance(share / 2))
+        copies = copy_clips(
+            self.job.videos, self.starts, self.wanted, self.folder, lambda share: advance(0.5 + share / 2)
+        )
+        return write_clips(self.folder, copies)
+
+    def _encode(self, advance: Advance) -> list[Clip]:
         spans = self.spans
         first, last = spans[0][0], max(end for _, end in spans)
         thumbnails = _Thumbnails(self.shots, self.folder)
         with single_threaded, ExitStack() as unfinished, closing(read_ahead(self._frames(spans))) as frames:
             clips = _Clips(self, unfinished)
             for frame in frames:
-                self._draw_boxes(frame)
+                self.boxes.draw(frame)
                 thumbnails.show(frame)
+                if self.options.stamp:
+                    stamp(frame, self.clock)
                 clips.show(frame)
                 advance((frame.time - first) / (last - first))
         thumbnails.finish()
-        write_clips(self.folder, clips.made.values())
+        return list(clips.made.values())
 
     def _frames(self, spans: list[Span]) -> Generator[Frame]:
         job = self.job
@@ -83,18 +110,6 @@ class Review:
             return proxy_frames(job.proxy, self.times, self.size, spans)
         rate = None if self.full else job.front_end.rate
         return as_frames(joined_pictures(job.videos, spans, rate, Log()), self.size)
-
-    def _draw_boxes(self, frame: Frame) -> None:
-        height, width = frame.image.shape[:2]
-        scale = np.tile(np.divide((width, height), self.job.front_end.size), 2)
-        for left, top, right, bottom in (self._boxes_at(frame.time) * scale).astype(int).tolist():
-            cv2.rectangle(frame.image, (left, top), (right - 1, bottom - 1), BOX_COLOUR, 1 + width // 400)
-
-    def _boxes_at(self, time: float) -> np.ndarray:
-        end = int(np.searchsorted(self.box_times, time + TIME_SLACK))
-        if not end or self.box_times[end - 1] < time - BOX_SECONDS + TIME_SLACK:
-            return self.boxes[:0]
-        return self.boxes[np.searchsorted(self.box_times, self.box_times[end - 1]) : end]
 
 
 class _Thumbnails:
@@ -125,7 +140,7 @@ class _Clips:
 
     def __init__(self, review: Review, unfinished: ExitStack) -> None:
         self._review, self._unfinished = review, unfinished
-        self._due = deque(sorted((*shot.clip, shot.name) for shot in review.shots if shot.clip))
+        self._due = deque(review.encoded)
         self._open: list[tuple[float, float, Encoder, ExitStack, str]] = []
         self.made: dict[str, Clip] = {}
 

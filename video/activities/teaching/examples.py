@@ -45,7 +45,7 @@ def mean_strength(windows: np.ndarray, gauge: Gauge) -> np.ndarray:
 def labelled(segments: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     """The active segments. One gives way to its parts within labels, if they are most of it or of their labels."""
     active, edges = segments[segments["active"] == 1], labels[["start", "end"]].to_numpy()
-    rows = []
+    rows: list[tuple[float, float, int, str]] = []
     for start, end, state in active[["start", "end", "state"]].itertuples(index=False):
         near = slice(edges[:, 1].searchsorted(start, "right"), edges[:, 0].searchsorted(end))
         parts = [

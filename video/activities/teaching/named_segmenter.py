@@ -70,8 +70,11 @@ class NamedSegmenter:
     def novel_state(self) -> int | None:
         return self.untaught.novel_state and self._state("", self.untaught.novel_state)
 
-    def cut(self, counts: Counts, labels: pd.DataFrame | None = None) -> Cut:
-        """Within `labels`, the segments are those that the reviewer gave."""
+    def cut(self, counts: Counts) -> Cut:
+        return self.reviewed(counts, None)[0]
+
+    def reviewed(self, counts: Counts, labels: pd.DataFrame | None) -> tuple[Cut, pd.DataFrame]:
+        """The cut, which within `labels` is the reviewer's, and the untaught active segments that it leaves idle."""
         own, bursts = self.untaught.cut(counts)
         is_active, segments = own["active"] == 1, own.copy()
         states, beliefs = self.states(Examples.of(own[is_active], self.base.timeline(counts), self.base))
@@ -79,10 +82,12 @@ class NamedSegmenter:
         segments.loc[is_active, "confidence"] *= beliefs
         segments["active"] = (segments["state"] > IDLE).astype(int)
         segments = joined(segments, own["state"].diff().ne(0).to_numpy())
-        if labels is None or labels.empty:
-            return Cut(segments, bursts)
-        states = [self._said(row.label, row.start, row.end, segments, own) for row in labels.itertuples()]
-        return corrected(Cut(segments, bursts), labels.assign(state=states), self.time_scale)
+        cut = Cut(segments, bursts)
+        if labels is not None and len(labels):
+            said = [self._said(row.label, row.start, row.end, segments, own) for row in labels.itertuples()]
+            cut = corrected(cut, labels.assign(state=said), self.time_scale)
+        at_middles = cut.segments["state"].to_numpy()[cut.segments["end"].searchsorted((own["start"] + own["end"]) / 2)]
+        return cut, own.loc[is_active & (at_middles == IDLE), ["start", "end"]].reset_index(drop=True)
 
     def follower(self) -> NamingFollower:
         return NamingFollower(self.untaught.follower(), self.base, self.states)

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from typing import Self, cast
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import log_ndtr, softmax
+from scipy.spatial.distance import cdist, pdist
+from scipy.special import logsumexp, softmax
 
 from vidstate.inference.em.fitting import fit
-from vidstate.inference.em.result import Fit, FitWarning
+from vidstate.inference.em.result import FitWarning
 from vidstate.inference.queries.posteriors import log_densities
 from vidstate.models.papers.activity_chain import SHOWN
-from vidstate.models.papers.named_kinds import LEAST_SPREAD, named_kinds
+from vidstate.models.papers.named_kinds import LEAST_SPREAD, log_survival, mean_rows, named_kinds
 from vidstate.models.structures.base import MAX_STATES
 from vidstate.models.structures.mixture import Mixture
 from vidstate.video.activities.segmenters.default.timing import Timing
 from vidstate.video.activities.teaching.examples import Examples
+from vidstate.video.activities.teaching.labels import IDLE_LABEL
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,18 @@ class Naming:
         if len(named) + len(kinds) > MAX_STATES:
             raise ValueError(f"the labels cut the scene's kinds into over {MAX_STATES:,} parts; use fewer names")
         rows = np.concatenate([_rows(each, kinds, timing) for each in examples])
-        known, of_named = np.array([named.get(pair, -1) for pair in pairs]), np.array([kind for _, kind in named])
+        search = _Search(rows, kinds.searchsorted(own), np.array([named.get(pair, -1) for pair in pairs]), list(named))
         # What is unfamiliar is no kind, so one example cannot speak for all of it.
-        model = _Search(rows, kinds.searchsorted(own), known, of_named).best(set(of_named[kinds[of_named] != novel]))
+        model = search.best({kind for _, kind in named if kinds[kind] != novel})
         return cls(model, (*(label for label, _ in named), *[""] * len(kinds)), kinds, timing)
 
     def name(self, segments: Examples, is_over: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Each segment's likeliest label, and its probability. One that is not over will last at least as long."""
         rows = _rows(segments, self.kinds, self.timing)
-        values = {name: np.asarray(value) for name, value in self.model.values().items()}
         with np.errstate(divide="ignore"):
-            odds = np.log(values["weights"])
+            odds = np.log(np.asarray(self.model.weights))
         if not is_over:
-            mean, scale = (values[f"emission.parts.0.{name}"].T for name in ("mean", "scale"))
-            odds, rows[:, 0] = odds + log_ndtr((mean - rows[:, :1]) / scale), np.nan
+            odds, rows[:, 0] = odds + log_survival(self.model, rows[:, 0]), np.nan
         labels, of_state = np.unique(self.labels, return_inverse=True)
         beliefs = softmax(odds + log_densities(self.model, rows), axis=1) @ np.eye(len(labels))[of_state]
         beliefs[~np.isin(segments.kinds, self.kinds)] = labels == ""
@@ -67,9 +66,10 @@ def _rows(segments: Examples, kinds: np.ndarray, timing: Timing) -> np.ndarray:
 
 
 class _Search:
-    """`kinds` and `known` have an entry for each row, and `of_named` the kind of each named state."""
+    """`kinds` and `known` have an entry for each row, and `named` the label and kind of each named state."""
 
-    def __init__(self, rows: np.ndarray, kinds: np.ndarray, known: np.ndarray, of_named: np.ndarray) -> None:
+    def __init__(self, rows: np.ndarray, kinds: np.ndarray, known: np.ndarray, named: list[tuple[str, int]]) -> None:
+        of_named, self._is_idle = np.array([kind for _, kind in named]), [label == IDLE_LABEL for label, _ in named]
         self._rows, self._known, self._of_named = rows, known, of_named
         taught = [rows[known == state] for state in range(len(of_named))]
         members = [rows[kinds == kind] for kind in range(kinds.max() + 1)]
@@ -82,29 +82,42 @@ class _Search:
             self._starts[1][len(of_named) + kind] = _smoothed(members[kind][[apart.argmax()]], usual[kind])
 
     def best(self, claimed: set[int]) -> Mixture:
-        """BIC says, for each claimed kind, whether its names cover all of it.
-
-        A name's parameters are charged for the rows that it has gathered, so that a rare thing can keep to itself.
-        """
-        named, is_used = len(self._of_named), np.ones(len(self._usual), bool)
-        best = max((self._fit(start, is_used) for start in self._starts), key=lambda each: each.log_likelihood)
+        """BIC says, for each claimed kind, whether its names cover all of it or leave a rest."""
+        is_used = np.ones(len(self._usual), bool)
+        best = max((self._fit(start, is_used) for start in self._starts), key=self._score)
         for kind in sorted(claimed):
-            without = is_used & (np.arange(len(is_used)) != named + kind)
-            values = best.model.values()
-            trial = self._fit(np.c_[values["emission.parts.0.mean"], values["emission.parts.1.rate"]], without)
-            rates = self._usual[named + kind, 1:]
-            parameters = 3 + np.count_nonzero(rates > SHOWN * rates.sum())  # with a weight, a length and a spread
-            gathered = len(self._rows) * np.asarray(values["weights"])[:named][self._of_named == kind].sum()
-            if best.log_likelihood - trial.log_likelihood < parameters / 2 * np.log(max(gathered, 1)):
+            without = is_used & (np.arange(len(is_used)) != len(self._of_named) + kind)
+            trial = self._fit(mean_rows(best), without)
+            if self._score(best) - self._score(trial) <= self._price(best, kind):
                 best, is_used = trial, without
-        return cast(Mixture, best.model)
+        return best
 
-    def _fit(self, means: np.ndarray, is_used: np.ndarray) -> Fit:
+    def _price(self, model: Mixture, kind: int) -> float:
+        """BIC's, for the parameters in which a kind's rest differs from the nearest name.
+
+        It is charged on as many rows as the names have gathered, so that a rare thing can keep to itself. Two names
+        show how finely the reviewer divides a kind, and no rest may make a finer division.
+        """
+        named, points = np.flatnonzero(self._of_named == kind), _points(mean_rows(model))
+        apart = points[named] - points[len(self._of_named) + kind]
+        distances = np.linalg.norm(apart, axis=1)
+        is_finer = len(named) > 1 and distances.min() < pdist(points[named]).min()
+        if is_finer and not self._is_idle[named[distances.argmin()]]:
+            return np.inf
+        parameters = 1 + max(int(np.sum(abs(apart[distances.argmin()]) > 1)), 1)  # with its weight
+        gathered = len(self._rows) * np.asarray(model.weights)[named].sum()
+        return float(parameters / 2 * np.log(max(gathered, 1)))
+
+    def _score(self, model: Mixture) -> float:
+        """The labels are left out, since a reviewer does not choose examples at random."""
+        return float(logsumexp(log_densities(model, self._rows), b=np.asarray(model.weights), axis=1).sum())
+
+    def _fit(self, means: np.ndarray, is_used: np.ndarray) -> Mixture:
         """Each state gets one more row, with its kind's counts and no length, lest an example be taken literally."""
         data = np.r_[self._rows, np.c_[np.full(len(means), np.nan), self._usual[:, 1:]]]
         labels = np.r_[self._known, np.where(is_used, np.arange(len(means)), -1)]
         with warnings.catch_warnings(action="ignore", category=FitWarning):  # some states are left empty
-            return fit(named_kinds(means, self._spreads, is_used), data, labels=labels)
+            return cast(Mixture, fit(named_kinds(means, self._spreads, is_used), data, labels=labels).model)
 
 
 def _points(rows: np.ndarray) -> np.ndarray:

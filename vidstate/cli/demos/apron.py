@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import vidstate as vs
-from vidstate.cli.activity import PADDING, sum_up
+from vidstate.cli.activity import sum_up
 from vidstate.cli.terminal import say
 from vidstate.io.activity_files import write_results
 from vidstate.io.files import write_csv
+from vidstate.video.activities.review.clip_options import ClipOptions
 from vidstate.video.activities.workers.dispatch import Workers
 from vidstate.video.synthetic.demonstration import TOLERANCE, VIDEO_NAME
 
@@ -16,7 +17,7 @@ def show(folder: Path) -> None:
     say(f"Rendering five minutes of an aircraft stand: {video}")
     truth, result, table = vs.video.demo(folder)
     write_csv(video.with_suffix(".truth.csv"), truth.segments)
-    for error in write_results(result, folder, "preview", PADDING, Workers()):
+    for error in write_results(result, folder, ClipOptions(), Workers()):
         raise error
     sum_up(result, folder)
     scores = table.to_dict("records")[0]
