@@ -7,7 +7,7 @@ URL = "rtsp://viewer:secret@127.0.0.1/live"
     ("arguments", "message"),
     [
         (["activity", URL, "-o", "out"], "only `vidstate watch`"),
-        (["watch", "night.mp4", URL, "--scene", "scene.vidstate"], "one source"),
+        (["watch", "night.mp4", "--scene", URL], "--scene must name"),
     ],
 )
 def test_a_url_in_the_wrong_place_is_refused_without_its_password(cli, tmp_path, arguments, message):

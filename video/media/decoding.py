@@ -3,7 +3,7 @@
 import math
 import re
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from fractions import Fraction
 
 import av
@@ -71,6 +71,7 @@ class Decoder:
         self.rate = float((None if stamped else fps) or self.stream.guessed_rate or FALLBACK_RATE)
         self.end = 0.0
         self.key_times: list[float] = []  # of the key frames within the spans
+        self.on_packet: Callable[[av.Packet], None] = lambda packet: None  # is shown each, whether decoded or not
         self._container = container
         self._live = live
         self._stamped = stamped
@@ -165,6 +166,7 @@ class Decoder:
                 last = stamp + shift
             packet.dts = round(last)
             packet.pts = None if packet.pts is None or self._by_decoding_time else round(packet.pts + shift)
+            self.on_packet(packet)
             yield packet
 
     def _needed(self, packets: Iterator[av.Packet], schedule: Timetable) -> Iterator[av.Packet | None]:

@@ -5,6 +5,7 @@ FFmpeg's own HLS reader does not pass its TLS settings on to what a playlist nam
 
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from vidstate.video.media.playlists import Playlist, Resource, Segment, parse_pl
 
 LIVE_SEGMENTS = 3  # how far before its end a live playlist is joined
 SHORTEST_RELOAD, LONGEST_RELOAD = 0.1, 2.0  # seconds between two looks at a live playlist
+MOST_ATTEMPTS = 3  # at a segment of a finished playlist, which time will never remove
 KEY_BYTES = 16
 
 
@@ -26,6 +28,9 @@ class Follower:
     def __init__(self, url: str, timeout: float) -> None:
         self._url, self._timeout, self._fetcher = url, timeout, Fetcher(timeout)
         self._last: Segment | None = None
+        self._key = ("", b"")  # the latest, after its address
+        self._attempts = Counter[int]()
+        self.is_live = False  # whether the playlist was ever seen unfinished
         self.longest_gap = 0.0  # seconds by which this connection's first frame may follow the previous one's last
         self.has_missed = False  # whether anything was lost between the two
 
@@ -35,11 +40,16 @@ class Follower:
         url = playlist.variant or self._url
         if playlist.variant:
             playlist = self._load(url)
+        self._key, self.is_live = ("", b""), self.is_live or not playlist.is_finished
         if self._has_restarted(playlist, spare=0):
             self._last = None
         before, header, heard, is_first = self._last, None, time.monotonic(), True
         while True:
             for segment in self._unread(playlist):
+                if playlist.is_finished:
+                    self._attempts[segment.number] += 1
+                    if self._last and self._attempts[segment.number] > MOST_ATTEMPTS:
+                        continue
                 with suppress(MissingError):
                     content = self._read(segment.media, segment.number)
                     if segment.header and segment.header != header:
@@ -85,8 +95,9 @@ class Follower:
         content, _ = self._fetcher.get(resource.url, resource.part)
         if resource.key is None:
             return content
-        key, _ = self._fetcher.get(resource.key.url)
-        if len(key) != KEY_BYTES:
+        if self._key[0] != resource.key.url:
+            self._key = resource.key.url, self._fetcher.get(resource.key.url)[0]
+        if len(key := self._key[1]) != KEY_BYTES:
             raise ValueError(f"its key is not {KEY_BYTES} bytes long")
         return _decrypted(content, key, number if resource.key.iv is None else resource.key.iv)
 

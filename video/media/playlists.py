@@ -5,6 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 
 ATTRIBUTE = re.compile(r'([A-Z0-9-]+)=(?:"([^"]*)"|([^,]*))')
+CIPHERS = {"NONE", "AES-128"}
 SOUND_CODECS = ("mp4a", "ac-3", "ec-3", "ac-4", "opus", "flac", "alac")
 
 
@@ -40,11 +41,11 @@ def parse_playlist(content: bytes, url: str) -> Playlist:
     if lines[:1] != ["#EXTM3U"]:
         raise ValueError("it is neither a video nor an HLS playlist")
     try:
-        return Playlist(_variant(lines, url), _segments(lines, url), "#EXT-X-ENDLIST" in lines)
-    except NotImplementedError:
-        raise ValueError("its segments are encrypted by a method other than AES-128") from None
+        if {_attributes(line)["METHOD"] for line in lines if line.startswith("#EXT-X-KEY:")} <= CIPHERS:
+            return Playlist(_variant(lines, url), _segments(lines, url), "#EXT-X-ENDLIST" in lines)
     except (ValueError, KeyError):
         raise ValueError("its playlist is damaged") from None
+    raise ValueError("its segments are encrypted by a method other than AES-128")
 
 
 def _variant(lines: list[str], url: str) -> str | None:
@@ -103,6 +104,4 @@ def _byte_range(text: str, offset: int) -> range:
 def _key(stated: dict[str, str], url: str) -> Key | None:
     if stated["METHOD"] == "NONE":
         return None
-    if stated["METHOD"] != "AES-128":
-        raise NotImplementedError
     return Key(urljoin(url, stated["URI"]), int(stated["IV"], 16) if "IV" in stated else None)

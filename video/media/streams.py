@@ -2,16 +2,15 @@
 
 import errno
 import math
-import queue
 import re
 import ssl
 import sys
-import threading
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -20,9 +19,10 @@ from av.format import Flags
 from vidstate.video.media.containers import open_input
 from vidstate.video.media.decoding import Decoder
 from vidstate.video.media.fetching import TLS_HINT, stalled
-from vidstate.video.media.frames import Frame, Size, as_frames, stream_frames
 from vidstate.video.media.hls import Follower, Pipe
+from vidstate.video.media.polling import polled
 from vidstate.video.media.schedule import JITTER
+from vidstate.video.media.shots import Shooter, Shot
 
 URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?)(?:[/?][^@]*)?")
@@ -33,12 +33,16 @@ MEDIA_ONLY = {"format_whitelist": ",".join(sorted(av.formats_available - PLAYLIS
 CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
 BRIEF_PROBE = {"analyzeduration": "1000000", "fpsprobesize": "0"}  # FFmpeg would otherwise study a stream for 5 s
 FIRST_RETRY, LONGEST_RETRY = 0.5, 10.0  # seconds between attempts to reconnect
-QUEUED_FRAMES = 50  # lets a live source run on while a model compiles
+QUEUED_FRAMES = 50  # lets a live source run on while its frames wait
+
+
+class Outage(NamedTuple):
+    reason: str
 
 
 def is_live(source: str) -> bool:
     """Whether a source is a URL or a camera, as opposed to a file."""
-    is_camera = source.isdecimal() or source.startswith("video=")
+    is_camera = source.isdecimal() or source.startswith(("video=", "/dev/video", "/dev/v4l/"))
     return Path(source).is_char_device() or (bool(is_camera or URL.match(source)) and not Path(source).exists())
 
 
@@ -50,77 +54,69 @@ def public_name(source: str) -> str:
     return f"{url[1]}://{host[1]}" if host else f"the {url[1]} stream"
 
 
-def live_frames(source: str, size: Size, rate: float, *, timeout: float, give_up: float) -> Iterator[Frame]:
-    """Frames timed from the first, outages included. A source silent for `timeout` seconds is opened again.
-
-    Raises ConnectionError if the first attempt fails, or if no frame comes for `give_up` seconds.
-    """
-    name, reader = public_name(source), _Reader(source, size, rate, timeout)
+def check_scheme(source: str) -> None:
     if (url := URL.match(source)) and url[1].lower() not in SCHEMES:
-        raise ValueError(f"{name}: a stream's address must begin with one of {', '.join(SCHEMES)}")
-    reader.start()
-    last_frame, troubled = time.monotonic(), False
-    try:
-        while (news := reader.next(patience=2 * timeout + LONGEST_RETRY)) is not None:
-            if isinstance(news, Frame):
-                if troubled:
-                    warnings.warn(f"{name}: frames are coming again, at {news.time:.0f} s", stacklevel=2)
+        raise ValueError(f"{public_name(source)}: a stream's address must begin with one of {', '.join(SCHEMES)}")
+
+
+def live_shots(
+    source: str, label: str, shooter: Shooter, *, timeout: float, give_up: float, is_patient: bool = False
+) -> Generator[Shot | Outage | None]:
+    """Shots timed from the first, an Outage as each is noticed, and None every moment while there is nothing.
+
+    A source silent for `timeout` seconds is opened again. Raises ConnectionError if no frame comes for `give_up`
+    seconds or, unless it `is_patient`, if the first attempt fails.
+    """
+    heard, has_delivered, cause = time.monotonic(), False, None
+    with closing(polled(_Reader(source, shooter, timeout).news(), QUEUED_FRAMES)) as polls:
+        for news in polls:
+            if isinstance(news, Shot):
+                if cause:
+                    warnings.warn(f"{label}: frames are coming again, at {news.frame.time:.0f} s", stacklevel=2)
                 yield news
-                last_frame, troubled = time.monotonic(), False
+                heard, has_delivered, cause = time.monotonic(), True, None
                 continue
-            silence, troubled = time.monotonic() - last_frame, True
-            if not reader.has_delivered or silence >= give_up:
-                raise ConnectionError(f"{name}: {news}" + f"; gave up after {silence:.0f} s" * reader.has_delivered)
-            lost = f"no frame for {silence:.0f} s since {reader.latest:.0f} s"
-            warnings.warn(f"{name}: {news}; {lost}; reconnecting", stacklevel=2)
-    finally:
-        reader.stopped.set()
+            silence = time.monotonic() - heard
+            if not (news or cause) and silence > (timeout if has_delivered else 2 * timeout + LONGEST_RETRY):
+                news = stalled(timeout) if has_delivered else "it sends nothing that decodes"
+            if news and not (has_delivered or is_patient):
+                raise ConnectionError(f"{label}: {news}")
+            yield Outage(news) if news and not cause else None
+            if (news or cause) and silence >= give_up:
+                raise ConnectionError(f"{label}: {news or cause}; gave up after {silence:.0f} s")
+            if news and news != cause:  # not at every attempt, since Python remembers each text that it has warned of
+                warnings.warn(f"{label}: {news}; no frame for {silence:.0f} s; reconnecting", stacklevel=2)
+                cause = news
 
 
-class _Reader(threading.Thread):
-    """Reads in a thread of its own, so that its owner hears Ctrl-C and notices a silence whatever FFmpeg does."""
-
-    def __init__(self, source: str, size: Size, rate: float, timeout: float) -> None:
-        super().__init__(daemon=True)
-        self._source, self._size, self._rate, self._timeout = source, size, rate, timeout
-        self._news: queue.Queue[Frame | str | None] = queue.Queue(QUEUED_FRAMES)
-        self._heard = 0.0
+class _Reader:
+    def __init__(self, source: str, shooter: Shooter, timeout: float) -> None:
+        self._source, self._shooter, self._rate, self._timeout = source, shooter, shooter.rate, timeout
         self._follower: Follower | None = None  # once the source has proved to be a playlist
         self._clock_offset = math.nan  # of HLS: a frame's time less its stamp
-        self.latest = -math.inf
-        self.stopped = threading.Event()
+        self._latest, self._heard = -math.inf, 0.0
 
     @property
-    def has_delivered(self) -> bool:
-        return self.latest >= 0
+    def _has_delivered(self) -> bool:
+        return self._latest >= 0
 
-    def next(self, patience: float) -> Frame | str | None:
-        """A frame, a fault, or None at the end of a recording."""
-        try:
-            return self._news.get(timeout=patience)
-        except queue.Empty:
-            return "it sends nothing that decodes"
-
-    def run(self) -> None:
+    def news(self) -> Generator[Shot | str | None]:
+        """Shots, and the fault that ends each connection. It ends with a recording."""
         retry = FIRST_RETRY
-        while not self.stopped.is_set():
-            before, fault = self.latest, self._attempt()
-            self._send(fault)
-            if fault is None or not self.has_delivered:
+        while True:
+            before = self._latest
+            if (fault := (yield from self._attempt())) is None:
                 return
-            retry = FIRST_RETRY if self.latest > before else min(2 * retry, LONGEST_RETRY)
-            self.stopped.wait(retry)
+            yield fault
+            retry = FIRST_RETRY if self._latest > before else min(2 * retry, LONGEST_RETRY)
+            time.sleep(retry)
+            yield None  # its owner may have gone meanwhile
 
-    def _send(self, news: Frame | str | None) -> None:
-        while not self.stopped.is_set():
-            with suppress(queue.Full):
-                return self._news.put(news, timeout=FIRST_RETRY)
-
-    def _attempt(self) -> str | None:
+    def _attempt(self) -> Generator[Shot, None, str | None]:
         """Read until something goes wrong, and say what. PyAV's own messages would give the whole URL."""
         try:
-            is_finished = self._read_playlist(self._follower) if self._follower else self._read_source()
-            return None if is_finished and self.has_delivered else "the stream ended"
+            is_finished = yield from self._read_playlist(self._follower) if self._follower else self._read_source()
+            return None if is_finished and self._has_delivered else "the stream ended"
         except av.ExitError:
             return stalled(self._timeout)
         except av.FFmpegError as error:
@@ -128,72 +124,75 @@ class _Reader(threading.Thread):
             return f"{error.strerror}{TLS_HINT * is_tls}"
         except (ValueError, ConnectionError) as error:
             return str(error)
+        except Exception as error:
+            return f"reading it raised {type(error).__name__}"
 
-    def _read_source(self) -> bool:
+    def _read_source(self) -> Generator[Shot, None, bool]:
         """Returns whether it was a recording, which has no more to come."""
         try:
             container = _open(self._source, self._timeout)
         except av.FFmpegError as error:
             is_other_format = error.errno == errno.EINVAL and self._source.lower().startswith("http")
-            if not is_other_format or self.has_delivered:
+            if not is_other_format or self._has_delivered:
                 raise
             self._follower = Follower(self._source, self._timeout)
-            return self._read_playlist(self._follower)
+            return (yield from self._read_playlist(self._follower))
         with container:
             is_recording = bool(container.duration) or (container.size or 0) > 0
-            self._deliver(self._replayed(container) if is_recording else self._live(container))
+            yield from self._replayed(container) if is_recording else self._live(container)
         return is_recording
 
-    def _read_playlist(self, follower: Follower) -> bool:
-        """Returns only if the playlist is finished, or nobody listens."""
+    def _read_playlist(self, follower: Follower) -> Generator[Shot, None, bool]:
+        """Returns only if the playlist is finished."""
         pipe = Pipe(follower.contents())
         try:
             if pipe.has_more():
                 with open_input(pipe, BRIEF_PROBE | MEDIA_ONLY | {"protocol_whitelist": "none"}) as container:
-                    self._deliver(self._resumed(container, follower))
-        finally:
-            if pipe.fault:
-                raise pipe.fault
+                    yield from self._resumed(container, follower)
+        except (av.FFmpegError, ValueError):
+            if not pipe.fault:
+                raise
+        if pipe.fault:
+            raise pipe.fault
         return True
 
-    def _deliver(self, frames: Iterator[Frame]) -> None:
-        for frame in frames:
-            self.latest, self._heard = frame.time, time.monotonic()
-            self._send(frame)
-            if self.stopped.is_set():
-                return
+    def _decoder(self, container: InputContainer) -> Decoder:
+        return self._shooter.attached(Decoder(container, live=True))
+
+    def _shot(self, picture: av.VideoFrame, own: float, placed: float, is_live: bool) -> Shot:
+        self._latest, self._heard = placed, time.monotonic()
+        return self._shooter.shot(picture, own, placed, time.time() if is_live else None)
 
     def _arrival(self) -> float:
-        return self.latest + time.monotonic() - self._heard if self.has_delivered else 0.0
+        return self._latest + time.monotonic() - self._heard if self._has_delivered else 0.0
 
-    def _resumed(self, container: InputContainer, follower: Follower) -> Iterator[Frame]:
+    def _resumed(self, container: InputContainer, follower: Follower) -> Iterator[Shot]:
         """HLS arrives late and in bursts, so its own clock measures an outage, unless that clock has jumped."""
-        decoder, origin = Decoder(container, live=True), None
-        for frame in as_frames(decoder.pictures(rate=self._rate), self._size):
+        decoder, origin = self._decoder(container), None
+        for own, picture in decoder.pictures(rate=self._rate):
             if origin is None:
                 stamp = decoder.origin or 0.0
                 origin = stamp + self._clock_offset
-                if not 0 < origin - self.latest <= follower.longest_gap:
-                    is_seamless = self.has_delivered and not follower.has_missed
-                    origin = self.latest + 1 / self._rate if is_seamless else self._arrival()
+                if not 0 < origin - self._latest <= follower.longest_gap:
+                    is_seamless = self._has_delivered and not follower.has_missed
+                    origin = self._latest + 1 / self._rate if is_seamless else self._arrival()
                 self._clock_offset = origin - stamp
-            yield Frame(origin + frame.time, frame.image)
+            yield self._shot(picture, own, origin + own, follower.is_live)
 
-    def _replayed(self, container: InputContainer) -> Iterator[Frame]:
+    def _replayed(self, container: InputContainer) -> Iterator[Shot]:
         """A recording on a server starts over with each connection."""
-        return (frame for frame in stream_frames(container, self._size, rate=self._rate) if frame.time > self.latest)
+        pictures = self._decoder(container).pictures(rate=self._rate)
+        return (self._shot(picture, own, own, is_live=False) for own, picture in pictures if own > self._latest)
 
-    def _live(self, container: InputContainer) -> Iterator[Frame]:
+    def _live(self, container: InputContainer) -> Iterator[Shot]:
         """The stream's own clock, carried on across the outage. Motion JPEG has none, and is timed on arrival."""
         is_timed = Flags.no_timestamps not in Flags(container.format.flags)
         origin = None
-        for frame in stream_frames(container, self._size, rate=self._rate if is_timed else None):
+        for own, picture in self._decoder(container).pictures(rate=self._rate if is_timed else None):
             arrival = self._arrival()
             origin = arrival if origin is None else origin
-            if is_timed:
-                yield Frame(origin + frame.time, frame.image)
-            elif arrival - self.latest >= (1 - JITTER) / self._rate:
-                yield Frame(arrival, frame.image)
+            if is_timed or arrival - self._latest >= (1 - JITTER) / self._rate:
+                yield self._shot(picture, own, origin + own if is_timed else arrival, is_live=True)
 
 
 def _open(source: str, timeout: float) -> InputContainer:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from vidstate.tables.names import listing
 from vidstate.tables.reader import read_table
 
 SEGMENTS_FILE = "segments.csv"
@@ -52,14 +53,19 @@ def _messages(path: Path) -> list[dict[str, Any]]:
 
 def _from_messages(messages: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     changes: list[dict[str, Any]] = [{"time": 0.0}]
-    end = None
+    end, sources = None, set()
     for message in messages:
+        sources.add(str(message.get("source", "")))
+        if len(sources - {""}) > 1:
+            raise ValueError(
+                f"these are the messages of several sources ({listing(sorted(sources))}); score each alone"
+            )
         if message.get("type") == "breakpoint":
             if not isinstance(message.get("time"), int | float):
                 raise ValueError(f"a breakpoint needs a `time` in seconds, and this has none: {message}")
             changes.append(dict(message))
         elif message.get("type") in ("start", "state"):
-            changes[-1] |= {name: message[name] for name in ("active", "state") if name in message}
+            changes[-1] |= {name: message[name] for name in ("active", "state", "label") if name in message}
         elif message.get("type") == "end":
             end = message.get("time")
     table = pd.DataFrame(changes).rename(columns={"time": "start"})

@@ -43,49 +43,61 @@ class MediaServer:
                 {"user": "any", "permissions": [{"action": "publish"}]},
                 {"user": USER, "pass": PASSWORD, "permissions": [{"action": "read"}]},
             ],
-            "paths": {"camera": {}},
+            "readTimeout": "60s",
+            "paths": {"all_others": {}},
         }
         (folder / "server.yml").write_text(json.dumps(settings))
         self._command, self._log = [program, "server.yml"], folder / "server.log"
 
-    def url(self, scheme, password=PASSWORD):
-        place = f"{self.rtsp_port}/camera" if scheme == "rtsp" else f"{self.hls_port}/camera/index.m3u8"
+    def url(self, scheme, password=PASSWORD, path="camera"):
+        place = f"{self.rtsp_port}/{path}" if scheme == "rtsp" else f"{self.hls_port}/{path}/index.m3u8"
         return f"{scheme}://{USER}:{password}@127.0.0.1:{place}"
 
     @contextlib.contextmanager
-    def running(self, video, speed):
-        """Start the server, and publish `video` to it again and again at `speed` times its own rate."""
-        stop = threading.Event()
-        publisher = threading.Thread(target=self._publish, args=(video, speed, stop))
+    def serving(self):
         with self._log.open("w") as log:
             process = subprocess.Popen(self._command, cwd=self._log.parent, stdout=log, stderr=log)
         try:
             wait_until(lambda: "[HLS]" in self._log.read_text())
-            publisher.start()
-            wait_until(lambda: "is publishing" in self._log.read_text())
             yield process
         finally:
-            stop.set()
             process.kill()
             process.wait()
-            if publisher.is_alive():
-                publisher.join()
 
-    def _publish(self, video, speed, stop):
-        address, began = f"rtsp://127.0.0.1:{self.rtsp_port}/camera", time.monotonic()
+    @contextlib.contextmanager
+    def running(self, video, rate):
+        """Start the server, and publish `video` to it again and again at `rate` frames a second."""
+        stop = threading.Event()
+        with contextlib.ExitStack() as joined, self.serving() as process:
+            publisher = threading.Thread(target=self.publish, args=(video, paced(rate, time.monotonic(), stop)))
+            publisher.start()
+            joined.callback(publisher.join)
+            joined.callback(stop.set)
+            wait_until(lambda: "is publishing" in self._log.read_text())
+            yield process
+
+    def publish(self, video, indexes, path="camera"):
+        """Send these frames of `video`, which repeats, over one connection. It must have no B-frames."""
+        address = f"rtsp://127.0.0.1:{self.rtsp_port}/{path}"
         with (
             contextlib.suppress(av.FFmpegError),
             av.open(video) as source,
             av.open(address, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as target,
         ):
-            pictures, rate = list(source.decode(video=0)), source.streams.video[0].average_rate
-            stream = target.add_stream("libx264", rate, {"tune": "zerolatency", "preset": "ultrafast", "g": "5"})
-            stream.codec_context.width, stream.codec_context.height = pictures[0].width, pictures[0].height
-            for index, picture in enumerate(itertools.cycle(pictures)):
-                if stop.wait(max(began + index / rate / speed - time.monotonic(), 0)):
-                    return
-                picture.pts, picture.time_base, picture.pict_type = index, 1 / rate, 0
-                target.mux(stream.encode(picture))
+            stream, rate = target.add_stream_from_template(source.streams[0]), source.streams[0].average_rate
+            contents = [bytes(packet) for packet in source.demux() if packet.size]
+            for index in indexes:
+                packet = av.Packet(contents[index % len(contents)])
+                packet.stream, packet.time_base, packet.pts, packet.dts = stream, 1 / rate, index, index
+                target.mux(packet)
+
+
+def paced(rate, began, stop, first=0):
+    """Frame numbers, each when it is due, until `stop` is set."""
+    for index in itertools.count(first):
+        if stop.wait(max(began + index / rate - time.monotonic(), 0)):
+            return
+        yield index
 
 
 @contextlib.contextmanager

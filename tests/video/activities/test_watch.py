@@ -10,6 +10,7 @@ import pytest
 import vidstate as vs
 from experiments.activities.generated_counts import recordings, write
 from tests.video.activities.tallies import SHIFT_BREAKPOINTS, night, shift, tally
+from vidstate.video.activities.watching import session
 from vidstate.video.scoring.segment_files import read_segments
 
 
@@ -99,9 +100,10 @@ def test_gaps_and_missing_cells(watch):
     assert [(change["time"], change["state"]) for change in changes] == expected
 
 
-def test_nothing_is_kept_of_rows_that_have_passed(watch):
-    spells = [(start, start + 200, start // 300 % 3) for start in range(100, 6000, 300)]
-    changes = (m for m in watch(tally(6000, *spells), scene_of(shift())) if m["type"] == "breakpoint")
+def test_nothing_is_kept_of_rows_that_have_passed(watch, monkeypatch):
+    monkeypatch.setattr(session, "UNREAD_MESSAGES", 10)  # or it would have read them all before the count begins
+    spells = [(start, start + 200, start // 300 % 3) for start in range(100, 9000, 300)]
+    changes = (m for m in watch(tally(9000, *spells), scene_of(shift())) if m["type"] == "breakpoint")
     assert len(list(itertools.islice(changes, 10))) == 10
     tracemalloc.start()
     assert len(list(itertools.islice(changes, 20))) == 20
@@ -113,6 +115,6 @@ def test_nothing_is_kept_of_rows_that_have_passed(watch):
 def test_a_scene_of_other_columns_or_of_no_video_is_refused(watch):
     scene = scene_of(shift())
     with pytest.raises(ValueError, match=r"missing: .*sink"):
-        watch(dataclasses.replace(shift(), columns=("door", "desk", "bath")), scene)
+        next(watch(dataclasses.replace(shift(), columns=("door", "desk", "bath")), scene))
     with pytest.raises(ValueError, match="cannot read video"):
         next(vs.video.watch("night.mp4", scene))

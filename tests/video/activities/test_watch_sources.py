@@ -20,12 +20,13 @@ from vidstate.video.media.streams import public_name
 
 PERIOD, VISIT = 10, 4
 CHANGES = [4, 8, 14, 18, 24, 28]
+WALKERS = [yard.walker(start, start + VISIT) for start in CHANGES[::2]]
 
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    walkers = [yard.walker(start, start + VISIT) for start in CHANGES[::2]]
-    return yard.film(tmp_path_factory.mktemp("yard") / "yard.mp4", 3 * PERIOD, *walkers)
+    images = (frame.image for frame in yard.frames(3 * PERIOD, *WALKERS))
+    return yard.record(tmp_path_factory.mktemp("yard") / "yard.mp4", images, 5, "keyint=5:bframes=0")
 
 
 @pytest.fixture(scope="module")
@@ -98,19 +99,20 @@ def test_a_file(video, scene):
     np.testing.assert_allclose(times(messages), CHANGES, atol=0.7)
     assert [messages[0]["type"], messages[-1]["type"]] == ["start", "end"]
     assert all(0 <= message["reported"] - message["time"] < 5 for message in messages)
+    assert all(message["source"] == "yard" and "clock" not in message for message in messages)
 
 
-@pytest.mark.parametrize(("scheme", "speed"), [("rtsp", 10), ("http", 3)])
-def test_a_real_server(server, video, scene, scheme, speed):
-    with server.running(video, speed):
+@pytest.mark.parametrize(("scheme", "rate"), [("rtsp", 50), ("http", 20)])
+def test_a_real_server(server, video, scene, scheme, rate):
+    with server.running(video, rate):
         assert_sees_a_visit(vs.video.watch(server.url(scheme), scene, give_up=30))
 
 
 def test_it_carries_on_after_the_server_restarts(server, video, scene, recwarn):
     messages = vs.video.watch(server.url("rtsp"), scene, give_up=60)
-    with server.running(video, 10):
+    with server.running(video, 50):
         before = assert_sees_a_visit(messages)
-    with server.running(video, 10):
+    with server.running(video, 50):
         later = itertools.dropwhile(lambda _: "coming again" not in str([w.message for w in recwarn]), messages)
         assert assert_sees_a_visit(later) > before + PERIOD
     said = str([warning.message for warning in recwarn])
@@ -119,21 +121,22 @@ def test_it_carries_on_after_the_server_restarts(server, video, scene, recwarn):
 
 
 def test_the_command_reports_a_stall_and_gives_up_without_showing_the_password(server, video, command):
-    with server.running(video, 5) as process:
+    with server.running(video, 25) as process:
         watcher = command(server.url("rtsp"), "--timeout", "3", "--give-up", "3")
-        assert json.loads(watcher.stdout.readline())["type"] == "start"
+        assert "clock" in json.loads(watcher.stdout.readline())
         process.send_signal(signal.SIGSTOP)
         output, errors = watcher.communicate(timeout=90)
     assert watcher.returncode == 1
     assert f"error: rtsp://127.0.0.1:{server.rtsp_port}: " in errors
     assert "gave up" in errors
+    assert '"offline"' in output
     assert PASSWORD not in output + errors
     assert "Traceback" not in errors
 
 
 def test_a_wrong_password_is_refused_and_not_shown(server, video, scene):
     url = server.url("rtsp", password=f"not-{PASSWORD}")
-    with server.running(video, 1), pytest.raises(ConnectionError, match="401") as refusal:
+    with server.running(video, 5), pytest.raises(ConnectionError, match="401") as refusal:
         next(vs.video.watch(url, scene))
     assert PASSWORD not in "".join(traceback.format_exception(refusal.value))
 
@@ -143,8 +146,8 @@ def test_nothing_listening_is_an_error_at_once(scene):
         next(vs.video.watch(f"rtsp://127.0.0.1:{free_port()}/camera", scene))
 
 
-def test_a_recording_over_http_resumes_after_a_stall_and_ends(video, scene):
-    content = video.read_bytes()
+def test_a_recording_over_http_resumes_after_a_stall_and_ends(tmp_path, scene):
+    content = yard.film(tmp_path / "indexed.mp4", 3 * PERIOD, *WALKERS).read_bytes()
 
     def respond(handler, request):
         handler.begin(Content_Length=len(content))
@@ -169,8 +172,9 @@ def test_bad_packets_are_passed_over(transport_stream, scene):
     np.testing.assert_allclose(times(found)[-3:], CHANGES[-3:], atol=0.7)
 
 
-def test_motion_jpeg_is_timed_on_arrival(scene):
-    pictures = [jpeg(frame.image) for frame in yard.frames(9, yard.walker(3.5, 6.5))]
+@pytest.mark.filterwarnings("ignore:.*reconnecting")
+def test_motion_jpeg_is_timed_on_arrival():
+    pictures = [jpeg(frame.image) for frame in yard.frames(3.2, yard.walker(1, 4))]
 
     def respond(handler, request):
         handler.begin(Content_Type="multipart/x-mixed-replace; boundary=frame")
@@ -181,8 +185,8 @@ def test_motion_jpeg_is_timed_on_arrival(scene):
             handler.wfile.write(head.encode() + picture + b"\r\n")
 
     with http_server(respond) as url:
-        start, end = times(itertools.islice(breakpoints(vs.video.watch(url, scene, give_up=0)), 2))
-    assert end - start == pytest.approx(3, abs=1)
+        found = {message["type"]: message["time"] for message in itertools.islice(vs.video.watch(url), 2)}
+    assert found["offline"] - found["motion"] == pytest.approx(2, abs=1)  # at the nominal 25 a second, it would be 0.4
 
 
 def test_lines_come_as_rows_arrive_and_a_closed_pipe_ends_it_quietly(command):

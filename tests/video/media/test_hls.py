@@ -12,6 +12,7 @@ import pytest
 
 from tests.video.activities.stream_servers import PASSWORD, USER, http_server
 from vidstate.video.media import hls, streams
+from vidstate.video.media.shots import Shooter, Shot
 
 RATE, SECONDS, SIDE, SHADE = 5, 10, 32, 5  # each frame is brighter than the last by SHADE
 KEY = bytes(range(16))
@@ -107,7 +108,8 @@ def in_turn(*answers):
 
 def read(url, timeout=20):
     """The frames' times, and their true ones."""
-    frames = list(streams.live_frames(url, (SIDE, SIDE), RATE, timeout=timeout, give_up=30))
+    news = streams.live_shots(url, "camera", Shooter(lambda size: size, RATE), timeout=timeout, give_up=30)
+    frames = [shot.frame for shot in news if isinstance(shot, Shot)]
     return [frame.time for frame in frames], [round(frame.image.mean() / SHADE) / RATE for frame in frames]
 
 
@@ -142,7 +144,7 @@ def test_a_playlist_that_stands_still_is_a_stall_and_nothing_is_repeated(files, 
         return window(1, 10, finished=True) if any("stalled" in str(w.message) for w in recwarn) else window(0, 3)
 
     with serving(files | {"index.m3u8": playlist}) as url:
-        assert_plays(url, timeout=2.5)
+        assert_plays(url, timeout=1)
 
 
 def test_a_segment_that_fails_is_fetched_again_and_a_missing_one_is_passed_over(files):
@@ -152,6 +154,18 @@ def test_a_segment_that_fails_is_fetched_again_and_a_missing_one_is_passed_over(
 
     with serving(files | {"index4.ts": in_turn(503, cut_short, files["index4.ts"]), "index7.ts": 404}) as url:
         assert_plays(url, [0, 1, 2, 3, 4, 5, 6, 8, 9])
+
+
+def test_a_segment_that_always_fails_is_passed_over_once_its_playlist_is_finished(files):
+    with serving(files | {"index4.ts": 500}) as url:
+        assert_plays(url, [0, 1, 2, 3, 5, 6, 7, 8, 9])
+
+
+def test_a_key_is_fetched_once_and_another_cipher_is_refused(encrypted):
+    with serving(encrypted | {"key": in_turn(KEY, 403)}) as url:
+        assert_plays(url)
+    with serving(encrypted | {"index.m3u8": encrypted["index.m3u8"].replace(b"AES-128", b"SAMPLE-AES")}) as url:
+        assert "other than AES-128" in refusal(url)
 
 
 def test_a_stream_that_starts_over_is_followed(files):

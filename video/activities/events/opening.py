@@ -38,7 +38,10 @@ class Opening:
 
     @property
     def is_complete(self) -> bool:
-        return self.is_calm or self.frames[-1].time - self.frames[0].time >= self._sight.pause
+        return self.is_calm or self.lasts(self._sight.pause)
+
+    def lasts(self, seconds: float) -> bool:
+        return self.frames[-1].time - self.frames[0].time >= seconds
 
     def add(self, frame: Frame) -> bool:
         """Whether the frame was taken: one under new lighting is not."""

@@ -9,6 +9,7 @@ from vidstate.video.activities.events.grid import Grid
 from vidstate.video.activities.events.observations import Observation
 from vidstate.video.activities.events.opening import Glimpses, Opening, clear_workers
 from vidstate.video.activities.events.sight import Sight
+from vidstate.video.activities.events.tracks import Sighting
 from vidstate.video.activities.events.viewer import Viewer
 from vidstate.video.media.frames import Frame
 
@@ -39,16 +40,33 @@ class SurpriseDetector:
     def restless(self) -> np.ndarray:
         return self._grid.frame_mask(self._viewer.restless if self._viewer else np.zeros_like(self._grid.watched))
 
+    @property
+    def is_opening(self) -> bool:
+        """Whether it is holding frames back to learn a background from."""
+        return self._opening is not None
+
+    @property
+    def undecided(self) -> list[Sighting]:
+        """What it follows or holds back. Between `see` and `release`, that includes what has just been decided."""
+        return self._viewer.tracker.undecided if self._viewer else []
+
     def update(self, frame: Frame) -> list[Observation]:
+        return self.see(frame) + self.release()
+
+    def see(self, frame: Frame, longest_opening: float = math.inf) -> list[Observation]:
+        """The first half of `update`. It returns only the frames before a hole."""
         frame = self._fitted(frame)
         is_hole, self._time = frame.time - self._time > self._sight.pause, frame.time
         done = self.finish() if is_hole else []
         if is_hole or not self._take(frame):
             self._close_opening()
             self._opening = Opening(frame, self._grid.watched, self._sight)
-        elif self._opening and self._opening.is_complete:
+        elif self._opening and (self._opening.is_complete or self._opening.lasts(longest_opening)):
             self._close_opening()
-        return done + (self._viewer.tracker.release() if self._viewer else [])
+        return done
+
+    def release(self) -> list[Observation]:
+        return self._viewer.tracker.release() if self._viewer else []
 
     def finish(self) -> list[Observation]:
         self._close_opening()
