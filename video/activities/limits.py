@@ -43,7 +43,7 @@ def _time_of_day(given: Moment, sources: Sequence[Source], after: datetime | Non
     """
     if not (isinstance(given, str) and (match := TIME_OF_DAY.fullmatch(given.strip()))):
         return None
-    extents = [source.extent() for source in sources]
+    extents = [(source.stated_clock, source.stated_seconds) for source in sources]
     shown = [clock.at(seconds) for clock, length in extents if clock for seconds in (0, length)]
     if not 0 < len(shown) == 2 * len(sources):
         return None

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,18 +60,22 @@ class Source:
                 marks.setdefault(time, offset)  # numbered parts may all bear the time of the first
         return Clock(tuple(marks.values()), tuple(marks)) if marks else None
 
-    def extent(self) -> tuple[Clock | None, float]:
-        """Its clock, and its length in seconds as far as any headers tell."""
-        if self.table:
-            return self.clock(), self.table.duration
-        coverage = Coverage(self.videos)
-        return self.clock(coverage.starts), coverage.reached(0, math.inf)
+    @cached_property
+    def _coverage(self) -> Coverage:
+        return Coverage(self.videos)
+
+    @cached_property
+    def stated_clock(self) -> Clock | None:
+        """With its files placed by their headers, before they are read."""
+        return self.clock(self._coverage.starts) if self.videos else self.clock()
+
+    @property
+    def stated_seconds(self) -> float:
+        return self.table.duration if self.table else self._coverage.reached(0, math.inf)
 
     def span(self, start: float | datetime, end: float | datetime) -> Span:
-        coverage = Coverage(self.videos) if len(self.videos) > 1 else None
-        clock = self.clock(coverage.starts if coverage else (0.0,))
-        span = seconds_into(start, clock), seconds_into(end, clock)
-        if coverage and (gap := coverage.gap_around(span)):
+        span = seconds_into(start, self.stated_clock), seconds_into(end, self.stated_clock)
+        if len(self.videos) > 1 and (gap := self._coverage.gap_around(span)):
             raise ValueError(
                 f"the start and the end lie in a gap, with no frames from {gap[0]:.0f} s to {gap[1]:.0f} s"
             )

@@ -57,7 +57,7 @@ class Encoder:
         if not self._written:
             self._take_form(image)
         width, height = self._codec.width, self._codec.height
-        matrix = usual_colours(height) if image.format.is_rgb else None
+        matrix = self._codec.colorspace if image.format.is_rgb else None
         picture = self._converter.reformat(image, width, height, "yuv420p", dst_colorspace=matrix, threads=1)
         picture.pict_type = PictureType.NONE  # or the encoder would copy the source's choice
         picture.time_base = TIME_BASE
