@@ -1,5 +1,6 @@
 """What the scene learnt, drawn: where each class of event occurs, the BIC curves and the trajectory."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,8 +9,7 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from vidstate.reports.activity_cards import BURST_COLOUR, IDLE_COLOUR, state_colour
-from vidstate.reports.page import embed, figure
+from vidstate.reports.page import GREY, INK, colour, embed, figure
 from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.segmenters.paper.trajectory import principal_components, trajectory
 
@@ -17,6 +17,12 @@ DOTS = 120  # events drawn for each class
 VERTICES = 1_500  # of all the trajectories together
 MOST_TRAJECTORIES = 12
 CHART_INCHES = (5.2, 3.3)
+SIZES = {"small": 1, "medium": 6, "large": np.inf}  # up to this percentage of the picture
+PLACES = (
+    ("at top left", "at the top", "at top right"),
+    ("on the left", "in the middle", "on the right"),
+    ("at bottom left", "at the bottom", "at bottom right"),
+)
 
 
 @dataclass(frozen=True)
@@ -29,16 +35,21 @@ class ClassMap:
     box: list[float]  # left, top, width and height of the class's typical event
 
 
-def class_maps(recordings: Sequence[Recording]) -> list[ClassMap]:
+def class_maps(recordings: Sequence[Recording]) -> dict[str, ClassMap]:
+    """By the column that counts each class. Each is named for the size and place of its typical event."""
     tables = [_as_percentages(recording) for recording in recordings if recording.events is not None]
     if not tables:
-        return []
-    maps = []
+        return {}
+    maps, taken = {}, Counter[str]()
     for number, events in pd.concat(tables).groupby("class"):
         x, y, width, height = events[["x", "y", "width", "height"]].median()
         dots = events[["x", "y"]].to_numpy()[:: -(-len(events) // DOTS)].round(1).tolist()
         box = np.round([x - width / 2, y - height / 2, width, height], 1).tolist()
-        maps.append(ClassMap(recordings[0].counts.columns[number - 1], len(events), dots, box))
+        size = next(word for word, most in SIZES.items() if width * height / 100 <= most)
+        row, column = np.digitize([y, x], [100 / 3, 200 / 3])
+        taken[name := f"{size} things {PLACES[row][column]}"] += 1
+        name += f" ({taken[name]})" if taken[name] > 1 else ""
+        maps[recordings[0].counts.columns[number - 1]] = ClassMap(name, len(events), dots, box)
     return maps
 
 
@@ -65,11 +76,11 @@ def trajectory_chart(recordings: Sequence[Recording], cumulative: bool) -> str:
         for recording, rows, points in zip(recordings, kept, projected, strict=True):
             times = recording.counts.times[rows] + recording.offset
             segment = np.searchsorted(recording.segments["start"], times[:-1] + 1e-6) - 1
-            colours = [state_colour(state) if state > 0 else IDLE_COLOUR for state in recording.segments["state"]]
+            colours = [colour(state - 1) if state > 0 else GREY for state in recording.segments["state"]]
             steps = np.stack([points[:-1], points[1:]], axis=1)
             axes.add_collection(LineCollection(list(steps), colors=[colours[index] for index in segment], linewidths=2))
-            axes.plot(*points[:-1][np.diff(segment, prepend=0) != 0].T, "o", color=BURST_COLOUR, markersize=2.5)
-            axes.plot(*points[0], "s", color=BURST_COLOUR, fillstyle="none")
+            axes.plot(*points[:-1][np.diff(segment, prepend=0) != 0].T, "o", color=INK, markersize=2.5)
+            axes.plot(*points[0], "s", color=INK, fillstyle="none")
         axes.set(xlabel="first principal component", ylabel="second principal component")
         axes.autoscale_view()
         return embed(drawing)

@@ -1,0 +1,27 @@
+// A mark is one thing that the reviewer has said, and a row of the labels file: { recording, start, end, label }.
+// Marks are spans of time, so they hold however a later run cuts the recording. Lists of them are never changed in place.
+// A mark with no length is a cut in idle time, which says nothing and is not saved.
+
+const IDLE = "idle";
+
+const isCut = (mark) => mark.start === mark.end;
+const markText = ({ recording, start, end, label }) => JSON.stringify([recording, start, end, label]);
+const sameMarks = (some, others) => some === others || (some.length === others.length && !without(some, others).length);
+
+function without(marks, unwanted) {
+  const texts = new Set(unwanted.map(markText));
+  return marks.filter((mark) => !texts.has(markText(mark)));
+}
+
+/** `marks` with `added` laid over them. Each takes the place of those that it overlaps, so that none do. */
+function overlaid(marks, added) {
+  const clash = (one, other) =>
+    one.recording === other.recording && one.start < other.end - INSTANT && other.start < one.end - INSTANT;
+  return [...marks.filter((mark) => !added.some((other) => clash(mark, other))), ...added].sort(byStart);
+}
+
+/** Names that differ only in letter case or spacing are one name, as they are when vidstate reads the file. */
+function tidyLabel(text, known) {
+  const key = (name) => name.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
+  return [IDLE, ...known].find((name) => key(name) === key(text)) ?? text.trim();
+}

@@ -1,0 +1,139 @@
+// What the page shows: each recording's entries with the reviewer's marks laid over them, and the kinds that result.
+
+const NO_DATA = -1;
+const SLIVER = 0.5; // seconds; less of a segment than this, left beside a mark, is the same edge found again
+const FIXED_KINDS = new Map([
+  ["burst", { title: "Brief passer", colour: "#1c232b" }],
+  ["false", { title: "Marked false", colour: "#9aa3ad" }],
+  ["idle", { title: "Idle", colour: "#c3cad3" }],
+  ["no-data", { title: "No data", colour: "#6b7480" }],
+]);
+
+const isBurst = (entry) => entry.state === null;
+const moves = (entry) => isBurst(entry) || entry.state > 0;
+
+/** The one of several spans that best stands for another: a visit if it touches one, and then the longest overlap. */
+function standingFor(span, spans, isVisit) {
+  const touched = spans.filter((other) => overlap(span, other) > INSTANT);
+  const visits = touched.filter(isVisit);
+  return best(visits.length ? visits : touched, (other) => overlap(span, other));
+}
+
+function newRow(recording, { start, end }, entry, mark) {
+  const label = mark?.label || entry.label || "";
+  const burst = isBurst(entry) && end - start < seconds(entry) + SLIVER;
+  let kind = entry.state === NO_DATA ? "no-data" : "idle";
+  if (label) kind = label === IDLE ? "false" : `named ${label}`;
+  else if (burst) kind = "burst";
+  else if (mark || entry.state > 0) kind = `state ${Math.max(entry.state, 0)}`;
+  const found = kind !== "idle" && kind !== "no-data";
+  return {
+    recording,
+    start,
+    end,
+    entry,
+    mark,
+    label,
+    burst,
+    kind,
+    found,
+    visit: found && kind !== "false",
+    predicted: !!label && !mark?.label,
+  };
+}
+
+/** The parts of an entry that no mark covers. A brief passer goes whole, or not at all. */
+function remains(entry, marks) {
+  const inside = marks.filter((mark) =>
+    isCut(mark) ? entry.state === 0 && holds(entry, mark.start) : overlap(mark, entry) > INSTANT,
+  );
+  if (!inside.length || isBurst(entry)) return inside.length ? [] : [entry];
+  const edges = [entry.start, ...inside.flatMap((mark) => [mark.start, mark.end]), entry.end];
+  const parts = edges.flatMap((start, index) => (index % 2 ? [] : [{ start, end: edges[index + 1] }]));
+  return parts.filter((part) => seconds(part) > (entry.state ? SLIVER : INSTANT));
+}
+
+function layRows(recording, marks) {
+  const own = marks
+    .filter((mark) => !isCut(mark))
+    .flatMap((mark) => {
+      const entry = standingFor(mark, recording.entries, moves);
+      return entry ? [newRow(recording, mark, entry, mark)] : [];
+    });
+  const ofBursts = new Set(own.filter((row) => row.burst).map((row) => row.mark));
+  const cutting = marks.filter((mark) => !ofBursts.has(mark)); // idle time runs on beneath a brief passer
+  const rest = recording.entries.flatMap((entry) =>
+    remains(entry, entry.state === 0 ? cutting : marks).map((part) => newRow(recording, part, entry)),
+  );
+  return [...rest, ...own].sort(byStart);
+}
+
+function rowsOf(recording) {
+  const marks = marksOf(recording);
+  if (recording.laid?.marks !== marks) recording.laid = { marks, rows: layRows(recording, marks) };
+  return recording.laid.rows;
+}
+
+const allRows = () => recordings.flatMap(rowsOf);
+const isEmpty = (recording) => several && !rowsOf(recording).some((row) => row.found);
+
+/** A spot is a span of a recording, as { recording, start, end }. This is the row to which it now belongs. */
+function rowFor(spot) {
+  const rows = rowsOf(spot.recording);
+  const same = rows.find((row) => row.start === spot.start && row.end === spot.end);
+  return same ?? standingFor(spot, rows, (row) => row.found) ?? best(rows, (row) => overlap(row, spot));
+}
+
+const rowAt = (recording, time) => rowFor({ recording, start: time, end: time + 3 * INSTANT });
+
+function titleOf({ kind, label, entry }) {
+  if (FIXED_KINDS.has(kind)) return FIXED_KINDS.get(kind).title;
+  return label || (entry.novel ? "Unfamiliar activity" : entry.state > 0 ? `Activity ${entry.state}` : "Unnamed visit");
+}
+
+/** By key. Each kind has the colour of the state that it mostly comes from, unless another kind has taken that. */
+function listKinds() {
+  const kinds = new Map();
+  for (const row of allRows()) {
+    if (!kinds.has(row.kind))
+      kinds.set(row.kind, { key: row.kind, title: titleOf(row), rows: [], ...FIXED_KINDS.get(row.kind) });
+    kinds.get(row.kind).rows.push(row);
+  }
+  for (const kind of kinds.values()) {
+    Object.assign(kind, {
+      seconds: sum(kind.rows, seconds),
+      example: best(kind.rows, seconds),
+      fixed: FIXED_KINDS.has(kind.key),
+    });
+    kind.name = kind.fixed ? "" : kind.example.label;
+  }
+  const idle = kinds.get("idle");
+  if (idle)
+    idle.seconds = Math.max(
+      idle.seconds -
+        sum(
+          allRows().filter((row) => row.burst),
+          seconds,
+        ),
+      0,
+    );
+  const own = [...kinds.values()].filter((kind) => !kind.fixed);
+  const claims = own.sort((one, other) => !!one.name - !!other.name || other.seconds - one.seconds);
+  const taken = new Set();
+  const take = (kind, place) =>
+    taken.add(Object.assign(kind, { place, colour: data.palette[place % data.palette.length] }).place);
+  for (const kind of claims)
+    if (kind.example.entry.state > 0 && !taken.has(kind.example.entry.state - 1))
+      take(kind, kind.example.entry.state - 1);
+  for (let place = 0; claims.some((kind) => !kind.colour); place++)
+    if (!taken.has(place))
+      take(
+        claims.find((kind) => !kind.colour),
+        place,
+      );
+  const inOrder = [
+    ...own.sort((one, other) => one.place - other.place),
+    ...[...FIXED_KINDS.keys()].map((key) => kinds.get(key)),
+  ];
+  return new Map(inOrder.filter(Boolean).map((kind) => [kind.key, kind]));
+}
