@@ -25,7 +25,7 @@ from vidstate.video.activities.review.moments import Moment
 from vidstate.video.activities.review.stills import still_times
 
 UNUSUAL = 6  # segments put first, but never more than half of them, unless they are unfamiliar
-EMBEDDED_BYTES = 4_000_000  # of thumbnails; the rest are linked, so that the page stays quick
+EMBEDDED_BYTES = 2_000_000  # of thumbnails; the rest are linked, so that the page stays quick
 MAIN_COLUMNS = 3
 LEAST_SHARE = 0.05
 OPENING_BYTES = 1 << 18  # of a video, which tell it from any other

@@ -189,11 +189,7 @@ function showList(name, items, current) {
   byId(name).parentElement.hidden = !items.length;
 }
 
-const listedRows = () =>
-  recordings
-    .filter((recording) => !isEmpty(recording))
-    .flatMap(rowsOf)
-    .filter(isShown);
+const listedRows = () => allRows(recordings.filter((recording) => !isEmpty(recording))).filter(isShown);
 
 /** Turns to the page of the `current` row, if one is given. */
 function drawLists(current) {

@@ -147,7 +147,7 @@ function drawScreen() {
     still && drawStill(still, make("small", {}, `Still from ${moment(row.recording, still.time)}`)),
   ]);
   for (const id of ["pause", "speed", "enlarge"])
-    Object.assign(byId(id), { disabled: !plays, hidden: !row.recording.clips.length });
+    Object.assign(byId(id), { disabled: !plays && id !== "speed", hidden: !row.recording.clips.length });
   let note = [];
   if (clip && !plays)
     note = [

@@ -74,7 +74,7 @@ function rowsOf(recording) {
   return recording.laid.rows;
 }
 
-const allRows = () => recordings.flatMap(rowsOf);
+const allRows = (some = recordings) => [].concat(...some.map(rowsOf)); // far quicker than flatMap
 const isEmpty = (recording) => several && !rowsOf(recording).some((row) => row.found);
 
 /** A spot is a span of a recording, as { recording, start, end }. This is the row to which it now belongs. */
