@@ -11,9 +11,9 @@ from .inference.em.result import Fit as Fit
 from .inference.em.result import FitWarning as FitWarning
 from .inference.mrf.bp import LoopyBP as LoopyBP
 from .inference.mrf.bp import TreeReweightedBP as TreeReweightedBP
+from .inference.mrf.marginals import log_partition as log_partition
+from .inference.mrf.marginals import marginals as marginals
 from .inference.mrf.solving import Solution as Solution
-from .inference.mrf.solving import log_partition as log_partition
-from .inference.mrf.solving import marginals as marginals
 from .inference.mrf.solving import solve as solve
 from .inference.mrf.trws import TRWS as TRWS
 from .inference.queries.forecast import Forecast as Forecast
@@ -65,6 +65,7 @@ from .models.papers.track_energy import track_mrf as track_mrf
 from .models.papers.xiang_gong import event_gmm as event_gmm
 from .models.papers.xiang_gong import mohmm as mohmm
 from .models.parameters import param as param
+from .models.random_field import RandomField as RandomField
 from .models.structures.base import Chain as Chain
 from .models.structures.base import Model as Model
 from .models.structures.hmm import HMM as HMM

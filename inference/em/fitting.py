@@ -15,13 +15,14 @@ from vidstate.inference.em.result import Fit, FitWarning, warn_if_troubled
 from vidstate.inference.em.ties import checked_for_ties
 from vidstate.inference.runtime.jax_calls import Seed
 from vidstate.inference.wording import counted
+from vidstate.models.random_field import RandomField
 from vidstate.models.structures.base import Model
 
 FREE_PADDING = 100_000  # rows of padding that cost less than another compilation
 
 
 def fit(
-    model: Model,
+    model: Model | RandomField,
     data: Any,
     order: int | None = None,
     *,
@@ -41,8 +42,17 @@ def fit(
     A run stops when it can gain less than `tolerance` for each row; with 0 it makes all `max_iterations`.
     `inputs` and `labels` (known states, -1 where unknown) name columns of a frame, or have an entry for each row.
     `by` names the ids that split a frame into sequences, `time` its clock, and `columns` its observations.
+
+    For a `RandomField`, `data` is an example or a list of them, and `labels` has the labels of their nodes.
     """
     options = Options(seed, restarts, max_iterations, tolerance)
+    if isinstance(model, RandomField):
+        from vidstate.inference.mrf.learning import fit_field  # which loads numba
+
+        if any(option is not None for option in (order, restarts, inputs, by, time, columns)):
+            raise ValueError("the fit of a RandomField takes only `labels`, `max_iterations` and `tolerance`")
+        warn_if_troubled(result := fit_field(model, data, labels, options), "The fit", tolerance)
+        return result
     fitter = Fitter(model, [read(model, Source(data, inputs, labels, by, time, columns), FIT)], options)
     fitter.plan(order)
     refuse_unread_inputs([fitter])

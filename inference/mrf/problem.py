@@ -21,7 +21,7 @@ Piece = tuple[np.ndarray, Any, Any]  # indices among the solvers' edges, with we
 class Problem(NamedTuple):
     """Edge e has the table `own[e]` or, if there are shared tables, `sum(weights[e, k] * shared[k])`.
 
-    A table's rows are the earlier node's labels, and its entries are finite. In a batch, `unary`, `weights` and
+    A table's rows are the earlier node's labels, and only `own` may hold inf. In a batch, `unary`, `weights` and
     `own` each lead with a further axis if they differ between problems.
     """
 
@@ -65,9 +65,29 @@ def arrange(mrf: MRF) -> tuple[Problem, np.ndarray]:
         columns = xp.broadcast_arrays(*(add_up(n_edges, edges, weights, axis=-1) for edges, weights, _ in pieces))
         tables = xp.stack(columns, axis=-1), np.stack([table for _, _, table in pieces]), no_tables
     else:
-        tables = np.zeros((n_edges, 0)), no_tables, _own_tables(pieces, n_edges, unary) if pieces else no_tables
+        tables = np.zeros((n_edges, 0)), no_tables, _own_tables(pieces, n_edges) if pieces else no_tables
     unary = xp.broadcast_to(unary, (*mrf.batch_shape, mrf.n_nodes, mrf.n_labels))
     return Problem(layout.first, layout.second, unary.take(np.argsort(layout.node), axis=-2), *tables), layout.node
+
+
+def finite(problem: Problem) -> Problem:
+    """For message passing. A forbidden pair gets a finite cost, above that of any labelling that is allowed."""
+    if not is_traced(problem.own) and problem.own.max(initial=0) < np.inf:
+        return problem
+    xp, own = namespace(problem), problem.own
+    penalty = NEGLIGIBLE + 2 * (_greatest_total(problem.unary, axis=-1) + _greatest_total(own, axis=(-2, -1)))
+    return problem._replace(own=xp.where(xp.isinf(own), held_constant(penalty), own))
+
+
+def dense_tables(problem: Problem) -> Any:
+    """(edges, c, c), after any batch's axis."""
+    if not len(problem.shared):
+        return problem.own
+    return (problem.weights[..., None, None] * problem.shared).sum(axis=-3)
+
+
+def with_tables(first: np.ndarray, second: np.ndarray, unary: np.ndarray, tables: np.ndarray) -> Problem:
+    return Problem(first, second, unary, np.zeros((len(first), 0)), tables[:0], tables).member(())
 
 
 def band(problem: Problem) -> tuple[np.ndarray, int]:
@@ -125,13 +145,10 @@ def _can_share(table: Any) -> bool:
     return table.ndim == 2 and not is_traced(table) and bool(np.isfinite(table).all())
 
 
-def _own_tables(pieces: list[Piece], n_edges: int, unary: Any) -> Any:
-    """One table for each edge. A forbidden pair gets a finite cost, above that of any labelling that is allowed."""
-    xp, batch = namespace(pieces, unary), max(weights.shape[:-1] for _, weights, _ in pieces)
+def _own_tables(pieces: list[Piece], n_edges: int) -> Any:
+    xp, batch = namespace(pieces), max(weights.shape[:-1] for _, weights, _ in pieces)
     parts = [weighted(weights[..., None, None], table) for _, weights, table in pieces]
     costs = xp.concatenate([xp.broadcast_to(part, (*batch, *part.shape[-3:])) for part in parts], axis=-3)
-    penalty = NEGLIGIBLE + 2 * (_greatest_total(unary, axis=-1) + _greatest_total(costs, axis=(-2, -1)))
-    costs = xp.where(xp.isinf(costs), held_constant(penalty), costs)
     return add_up(n_edges, np.concatenate([edges for edges, _, _ in pieces]), costs, axis=-3)
 
 

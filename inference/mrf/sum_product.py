@@ -47,7 +47,8 @@ def propagate(problem: Problem, shares: np.ndarray, damping: float, iterations: 
         return jax.tree.map(damped, messages, _send(problem, shares, cavities)), None
 
     def damped(old: Any, new: Any) -> Any:
-        return damping * old + (1 - damping) * (new - held_constant(new.min(axis=0)))
+        """The shift must be differentiated too, or the constant in each message's gradient grows round every loop."""
+        return damping * old + (1 - damping) * (new - new.min(axis=0))
 
     silence = jnp.zeros((problem.unary.shape[1], len(shares)), problem.unary.dtype)
     return TracedExchange(problem, shares, lax.scan(step, (silence, silence), length=iterations)[0])

@@ -6,7 +6,8 @@ import pytest
 from tests.inference.mrf_oracle import all_energies, exact_marginals, loopy_edges, random_mrf, tree_edges
 from vidstate.inference.mrf.bp import LoopyBP, TreeReweightedBP
 from vidstate.inference.mrf.graph import forest_shares
-from vidstate.inference.mrf.solving import log_partition, marginals, solve
+from vidstate.inference.mrf.marginals import log_partition, marginals
+from vidstate.inference.mrf.solving import solve
 from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF, Pairwise
 from vidstate.models.mrf_terms import grid_edges, potts, truncated
@@ -80,7 +81,7 @@ def test_on_loopy_graphs_the_bound_rises_below_the_optimum_and_the_energy_is_tru
     for seed in range(25):
         mrf = random_mrf(seed, loopy_edges, per_edge)
         energies = all_energies(mrf)
-        plain, polished = solve(mrf, TRWS(40, tolerance=0, polish=False)), solve(mrf)
+        plain, polished = solve(mrf, TRWS(40, tolerance=0, polish=False)), solve(mrf, TRWS())
         bounds = plain.trace[:, 1]
         assert len(bounds) == 40
         assert np.diff(bounds).min() > -1e-9

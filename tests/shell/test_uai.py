@@ -79,3 +79,15 @@ def test_tsukuba(shared_data):
     mrf = MRF(stereo["unary"], [Pairwise(stereo["edges"], stereo["weights"], stereo["table"])])
     solution = solve(mrf, TRWS(max_iterations=100))
     assert 0.998 * 369_218 <= solution.lower_bound <= 369_218 <= solution.energy <= 1.002 * 369_218
+
+
+@pytest.mark.parametrize("evidence", ["1 1 2", "1\n1 1 2\n"])
+def test_evidence_is_applied_on_request_and_mentioned_otherwise(tmp_path, evidence):
+    write_uai(MRF(np.zeros((2, 3)), Pairwise([[0, 1]], 1, 1 - np.eye(3))), tmp_path / "a.uai.gz")
+    (tmp_path / "a.uai.evid").write_text(evidence)
+    assert solve(read_uai(tmp_path / "a.uai.gz", evidence=True)).labels.tolist() == [2, 2]
+    with pytest.warns(UserWarning, match=r"a\.uai\.evid is not applied"):
+        assert np.isfinite(read_uai(tmp_path / "a.uai.gz").unary).all()
+    (tmp_path / "bad.evid").write_text("1\n1 3")
+    with pytest.raises(ValueError, match="line 2: there is no variable 1 with a label 3"):
+        read_uai(tmp_path / "a.uai.gz", evidence=tmp_path / "bad.evid")

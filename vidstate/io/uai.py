@@ -3,6 +3,7 @@
 import gzip
 import math
 import os
+import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,8 +65,11 @@ def _number(word: str) -> float:
         return math.nan
 
 
-def read_uai(path: str | os.PathLike[str]) -> MRF:
-    """Read a `.uai` or `.uai.gz` file whose factors have two variables at most. Smaller domains are padded by `inf`."""
+def read_uai(path: str | os.PathLike[str], evidence: bool | str | os.PathLike[str] | None = None) -> MRF:
+    """Read a `.uai` or `.uai.gz` file whose factors have two variables at most. Smaller domains are padded by `inf`.
+
+    `evidence` is a file of observed variables, whose other labels are then forbidden. True is `NAME.uai.evid`.
+    """
     words = Words(Path(path))
     domains = _read_domains(words)
     scopes = [_read_scope(words, len(domains)) for _ in range(words.whole("the number of factors"))]
@@ -82,10 +86,36 @@ def read_uai(path: str | os.PathLike[str]) -> MRF:
         target[tuple(slice(length) for length in costs.shape)] += costs
     if words.taken < len(words.words):
         raise words.error("there is more text after the last factor's table", back=0)
+    for variable, label in _evidence(Path(path), evidence, domains):
+        unary[variable, np.arange(size) != label] = np.inf
     try:
         return MRF(unary, [Pairwise(edges, 1, tables)] if edges else [])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def _evidence(path: Path, given: bool | str | os.PathLike[str] | None, domains: list[int]) -> list[list[int]]:
+    beside = [
+        Path(f"{name}.evid") for name in (path, path.with_suffix("")) if str(name).lower().endswith((".uai", ".gz"))
+    ]
+    own = next(filter(Path.is_file, beside), None)
+    if given is None and own and own.read_bytes().split() not in ([], [b"0"], [b"1", b"0"]):
+        warnings.warn(f"{own} is not applied; pass evidence=True for that, or False to leave it", stacklevel=3)
+    if not given:
+        return []
+    words = Words(own or Path(f"{path}.evid".replace(".gz.evid", ".evid")) if given is True else Path(given))
+    # A count and its pairs are an odd number of words. Older files lead with a number of samples.
+    if words.words and len(words.words) % 2 == 0 and words.whole("the number of samples") != 1:
+        raise words.error("it must hold one set of evidence: a count, and that many pairs of a variable and its label")
+    pairs = []
+    for _ in range(words.whole("the number of observed variables") if words.words else 0):
+        variable, label = words.whole("an observed variable"), words.whole("its label")
+        if variable >= len(domains) or label >= domains[variable]:
+            raise words.error(f"there is no variable {variable} with a label {label}; both are numbered from 0")
+        pairs.append([variable, label])
+    if words.taken < len(words.words):
+        raise words.error("there is more text after the last observed variable", back=0)
+    return pairs
 
 
 def _read_domains(words: Words) -> list[int]:

@@ -12,7 +12,8 @@ import pandas as pd
 from scipy.sparse import csgraph
 
 from vidstate.inference.mrf.bp import TreeReweightedBP
-from vidstate.inference.mrf.solving import Solution, marginals, solve
+from vidstate.inference.mrf.marginals import marginals
+from vidstate.inference.mrf.solving import Solution, solve
 from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF
 from vidstate.models.papers.track_energy import track_mrf
