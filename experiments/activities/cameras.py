@@ -1,6 +1,6 @@
 """Eight RTSP cameras on loopback, with cuts and stalls, in one `vidstate watch -o`: its memory, delays and outages.
 
-Needs MediaMTX. Each camera shows its own rendered yard at 1280×720, 10 frames a second and 2 Mbit/s.
+Needs MediaMTX. Each camera shows its own rendered yard at 640×360, 10 frames a second and 1 Mbit/s.
 """
 
 import argparse
@@ -26,10 +26,10 @@ import vidstate as vs
 from tests.video.activities import yard
 from tests.video.activities.stream_servers import MediaServer, paced
 
-CAMERAS, RATE, SIZE, BITS, KEY_FRAMES = 8, 10, (1280, 720), 2_000_000, 20
+CAMERAS, RATE, SIZE, BITS, KEY_FRAMES = 8, 10, (640, 360), 1_000_000, 20
 LOOP, VISITS = 60, (10, 40)  # seconds: each video's length, and when the first camera's visits begin
 STAGGER, OUTAGE = 23, 16  # seconds between one camera's outage and the next's, and the length of each
-LEARN, LIMIT = "60", "200MB"
+LEARN, LIMIT = "60", "100MB"
 CACHE = Path(tempfile.gettempdir()) / "vidstate-cameras"
 
 
@@ -38,7 +38,7 @@ def starts(camera: int) -> list[int]:
 
 
 def video(camera: int) -> Path:
-    if not (path := CACHE / f"{camera}.mp4").exists():
+    if not (path := CACHE / f"{camera}-{SIZE[1]}.mp4").exists():
         first, second = starts(camera)
         things = yard.walker(first, first + 4 + camera, y=20 + 8 * camera), yard.stander(second, second + 9, sway=3)
         CACHE.mkdir(exist_ok=True)

@@ -15,6 +15,7 @@ from vidstate.video.media.encoding import TIME_BASE
 from vidstate.video.media.scaling import Scaler, displayed_size, usual_colours
 
 COPIED_CODECS = {"h264", "hevc", "mjpeg", "mpeg4", "vp9", "av1"}  # an MP4 file holds these
+TICKS = TIME_BASE.denominator  # in a second
 ENCODING = {"preset": "ultrafast", "tune": "zerolatency", "g": "20", "threads": "1"}
 
 
@@ -51,12 +52,12 @@ class Reel:
         """A picture of about `time`, upright and at full size. The pieces begin with the key frame before that."""
         if (latest := self._latest) and abs(latest[0] - time) <= within:  # that may be hundreds of frames back
             return Scaler(self._size).image(latest[1])
-        codec = cast(av.VideoCodecContext, av.CodecContext.create(self.stream.codec_context.name, "r"))
+        codec = cast(av.VideoCodecContext, av.CodecContext.create(self.stream.codec_context.codec.canonical_name, "r"))
         codec.extradata, codec.thread_count, best = self.stream.codec_context.extradata, 1, None
         for packet in [*(piece.packet for piece in pieces), None]:
             with suppress(av.FFmpegError):
                 best = next(reversed(codec.decode(packet)), best)
-            if best and (best.pts or 0) * TIME_BASE >= time:
+            if best and (best.pts or 0) >= time * TICKS:
                 break
         if best is None:
             raise ValueError("none of its latest packets can be decoded")
@@ -82,13 +83,13 @@ class Reel:
         time = self._decoder.shown_at(read) + shift
         packet = av.Packet(bytes(read))
         packet.stream, packet.time_base, packet.is_keyframe = self.stream, TIME_BASE, read.is_keyframe
-        packet.pts = shown = round(time / TIME_BASE)
-        packet.dts = shown - round((0 if read.pts is None else read.pts - read.dts) * read.time_base / TIME_BASE)
-        packet.duration = round(1 / self._decoder.rate / TIME_BASE)
+        lead = 0.0 if read.pts is None else (read.pts - read.dts) * float(read.time_base)
+        packet.pts, packet.dts = round(time * TICKS), round((time - lead) * TICKS)
+        packet.duration = round(TICKS / self._decoder.rate)
         return Piece(time, packet, self)
 
     def _encoded(self, image: np.ndarray, time: float) -> list[Piece]:
         picture = av.VideoFrame.from_numpy_buffer(image, format="rgb24")
         picture = picture.reformat(format="yuv420p", dst_colorspace=usual_colours(picture.height))
-        picture.pts, picture.time_base, picture.pict_type = round(time / TIME_BASE), TIME_BASE, PictureType.NONE
+        picture.pts, picture.time_base, picture.pict_type = round(time * TICKS), TIME_BASE, PictureType.NONE
         return [Piece(time, packet, self) for packet in self.stream.encode(picture)]

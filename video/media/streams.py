@@ -67,14 +67,16 @@ def live_shots(
     A source silent for `timeout` seconds is opened again. Raises ConnectionError if no frame comes for `give_up`
     seconds or, unless it `is_patient`, if the first attempt fails.
     """
-    heard, has_delivered, cause = time.monotonic(), False, None
+    heard, latest, has_delivered, cause = time.monotonic(), 0.0, False, None
     with closing(polled(_Reader(source, shooter, timeout).news(), QUEUED_FRAMES)) as polls:
         for news in polls:
             if isinstance(news, Shot):
                 if cause:
                     warnings.warn(f"{label}: frames are coming again, at {news.frame.time:.0f} s", stacklevel=2)
+                elif has_delivered and news.arrival and news.frame.time - latest > timeout:
+                    yield Outage("some of it never came")  # which a backlog of frames hid at the time
                 yield news
-                heard, has_delivered, cause = time.monotonic(), True, None
+                heard, latest, has_delivered, cause = time.monotonic(), news.frame.time, True, None
                 continue
             silence = time.monotonic() - heard
             if not (news or cause) and silence > (timeout if has_delivered else 2 * timeout + LONGEST_RETRY):

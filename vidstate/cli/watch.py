@@ -25,6 +25,7 @@ OUTPUT_HELP = "Keep a snapshot and a clip of each visit here, and the learnt sce
 DISK_HELP = "Delete the oldest of those snapshots and clips to stay within this."
 SIZE = re.compile(r"(\d+\.?\d*) ?([kmgt])(i?)b?", re.IGNORECASE)
 STATUSES = {signal.SIGTERM: 0, signal.SIGINT: 130}
+SWITCH_SECONDS = 5e-4  # a detector waits this long at each call to OpenCV while another thread traces a model
 LAST_SECONDS = 15.0  # after a signal, for a reader that takes no more messages or a disk that hangs
 
 
@@ -56,6 +57,7 @@ def watch(
     if any("://" in (path or "") for path in (scene, output)):  # it would be printed with its password
         raise ValueError("--scene must name the scene.vidstate file that `activity` wrote, and -o a folder")
     limit, patience = _bytes(max_disk), math.inf if give_up is None else give_up
+    sys.setswitchinterval(SWITCH_SECONDS)
     with _Ending() as ending, ExitStack() as held:
         from vidstate.io.watch_folder import watch_folder
 

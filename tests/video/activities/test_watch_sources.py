@@ -16,6 +16,7 @@ import vidstate as vs
 from tests.video.activities import yard
 from tests.video.activities.stream_servers import PASSWORD, MediaServer, free_port, http_server
 from vidstate.video.media.encoding import jpeg
+from vidstate.video.media.frames import open_video
 from vidstate.video.media.streams import public_name
 
 PERIOD, VISIT = 10, 4
@@ -132,6 +133,22 @@ def test_the_command_reports_a_stall_and_gives_up_without_showing_the_password(s
     assert '"offline"' in output
     assert PASSWORD not in output + errors
     assert "Traceback" not in errors
+
+
+def test_sigterm_closes_the_clips_of_several_cameras_and_exits_well(server, video, command, tmp_path):
+    with server.running(video, 25):
+        watcher = command(f"yard={server.url('rtsp')}", server.url("rtsp", path="down"), "-o", tmp_path / "visits")
+        lines = (json.loads(line) for line in watcher.stdout)
+        messages = list(itertools.takewhile(lambda message: "clip" not in message, lines))
+        watcher.terminate()
+        messages += lines
+    assert watcher.wait(timeout=60) == 0
+    ends, down = {each["source"] for each in messages if each["type"] == "end"}, f"127.0.0.1-{server.rtsp_port}"
+    assert ends == {"yard", down}
+    assert [each["source"] for each in messages if each["type"] == "offline"] == [down]
+    clip = next(each["clip"] for each in messages if each["type"] == "clip")
+    assert len(list(open_video(clip).frames())) > 5
+    assert PASSWORD not in str(messages) + watcher.stderr.read()
 
 
 def test_a_wrong_password_is_refused_and_not_shown(server, video, scene):

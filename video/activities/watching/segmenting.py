@@ -1,5 +1,6 @@
 """From one source's observations to its segments, by a scene that is given or is learnt from the first of them."""
 
+import ctypes
 import queue
 import threading
 from collections.abc import Callable, Iterable
@@ -56,7 +57,9 @@ class Segmenting:
 
         def learn() -> Scene | None:
             with LEARNING:
-                return None if self._stop.is_set() else self._subject.learn(opening)
+                scene = None if self._stop.is_set() else self._subject.learn(opening)
+                _return_freed_memory()
+            return scene
 
         learning = started(learn, self._stop)
         while not (wait([learning], TICK).done or self._stop.is_set()):
@@ -101,3 +104,9 @@ class SegmentingBehind:
                     return
                 if messages := task():
                     self._done.put(messages)
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep what compiling has freed, some 80 MB, for a thread that has ended."""
+    with suppress(AttributeError, OSError, TypeError):  # with any other C library
+        ctypes.CDLL(None).malloc_trim(0)
