@@ -16,10 +16,11 @@ import vidstate as vs
 
 def optimum_row(path: Path, optimum: float) -> dict[str, object]:
     mrf = vs.read_uai(path)
-    solution = vs.solve(mrf)
+    solution = vs.solve(mrf, vs.TRWS())
     return {
         "problem": path.name.split(".")[0],
         "optimum": optimum,
+        "default proved": vs.solve(mrf).status == "converged",
         "TRW-S": solution.energy,
         "bound": solution.lower_bound,
         "iterations": len(solution.trace),
@@ -42,7 +43,7 @@ def marginal_row(path: Path) -> dict[str, object]:
     mrf = vs.read_uai(path.with_suffix(".gz"))
     exact = read_marginals(path, mrf.unary.shape)
     row: dict[str, object] = {"problem": path.name.split(".")[0]}
-    for name, solver in {"loopy": vs.LoopyBP(), "reweighted": vs.TreeReweightedBP()}.items():
+    for name, solver in {"default": None, "loopy": vs.LoopyBP(), "reweighted": vs.TreeReweightedBP()}.items():
         with warnings.catch_warnings(record=True) as unsettled:
             warnings.simplefilter("always", UserWarning)
             errors = np.abs(vs.marginals(mrf, solver) - exact).sum(axis=1) / 2

@@ -7,13 +7,14 @@ import numpy as np
 
 from vidstate.inference.runtime.numba_kernels import compiled
 
-MOST_ENTRIES = 2**26  # of all the tables together: about a second's work
-LARGEST_TABLE = 2**24  # entries
+MOST_ENTRIES = 2**26  # of all the tables together: a second or two of work
+LARGEST_TABLE = 2**25  # entries
 EDGE_ALLOWANCE = 8  # further tables' worth for each edge, so that a thin graph is affordable however long it is
+SAMPLE = 2000  # nodes of a large graph that are tried first, since a part that is too wide shows that the whole is
 
 
 class Elimination(NamedTuple):
-    """At step `i`, `nodes[i]` goes, and leaves a table over the nodes of the steps `scopes[starts[i]:starts[i + 1]]`."""
+    """At step `i`, `nodes[i]` goes, and leaves a table over those of the steps `scopes[starts[i]:starts[i + 1]]`."""
 
     nodes: np.ndarray
     starts: np.ndarray
@@ -22,6 +23,9 @@ class Elimination(NamedTuple):
 
 def find_elimination(n_nodes: int, n_labels: int, first: np.ndarray, second: np.ndarray) -> Elimination | None:
     """The cheaper of two orders: back through the solvers' numbering, which suits grids, and least fill-in first."""
+    within = second < SAMPLE
+    if n_nodes > SAMPLE and find_elimination(SAMPLE, n_labels, first[within], second[within]) is None:
+        return None
     n_labels = max(n_labels, 2)
     widest, best = int(np.log(LARGEST_TABLE + 0.5) / np.log(n_labels)) - 1, None
     allowance = float(EDGE_ALLOWANCE * len(first) * n_labels**2)

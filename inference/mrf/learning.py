@@ -39,7 +39,7 @@ def fit_field(field: RandomField, data: Any, labels: Any, options: Options) -> F
             mrf = weights.started.mrf(example)
             own = _checked(given, mrf, "the labels" + f" of example {number}" * (len(examples) > 1))
             objectives.append(objective_for(mrf, own))
-            n_rows, n_labels = n_rows + np.count_nonzero(own != UNKNOWN), max(n_labels, mrf.n_labels)
+            n_rows, n_labels = n_rows + int(np.sum(own != UNKNOWN)), max(n_labels, mrf.n_labels)
         if not n_rows:
             raise ValueError("no node has a label, so there is nothing to learn from")
         compiled: Compiled = {}
@@ -48,7 +48,7 @@ def fit_field(field: RandomField, data: Any, labels: Any, options: Options) -> F
         model = weights.at(point, np.asarray)
     notes = (PSEUDO,) * any(isinstance(each, PseudoLikelihood) for each in objectives)
     name, trail = type(field).__name__, np.array(trace)
-    return Fit(model, name, n_labels, trace[-1], len(point), int(n_rows), status, 1, 1, 0.0, trail, notes=notes)  # type: ignore[arg-type]
+    return Fit(model, name, n_labels, trace[-1], len(point), n_rows, status, 1, 1, 0.0, trail, notes=notes)  # type: ignore[arg-type]
 
 
 def _paired(data: Any, labels: Any) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -113,7 +113,8 @@ class _Term:
         self._forward, self._backward = compiled.setdefault(own[0].lower(self._data, weights.start).as_text(), own)
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = self._objective.score(self._form.unflatten(map(np.array, self._forward(self._data, point))))
+        arrays = jax.tree.unflatten(self._form, map(np.array, self._forward(self._data, point)))
+        value, slopes = self._objective.score(arrays)
         return value, np.asarray(self._backward(self._data, point, jax.tree.leaves(slopes)))
 
 
