@@ -164,7 +164,7 @@ def test_the_timeline_and_each_still_play_from_their_own_moment(result, output, 
 
     click_timeline(page, 50)
     assert played_from(page, "segment-008.mp4") == pytest.approx(50 - (visits[3][0] - 2), abs=0.3)
-    page.wait_for_function("document.querySelector('#clock').value > '00:00:20'")
+    page.wait_for_function("/^00:00:2[1-9]|^00:00:30/.test(document.querySelector('#clock').value)")
 
     entry = next(entry for entry in list_entries(result.recordings[0]) if entry.name == "segment-004")
     page.locator("#segments .found").nth(1).locator(".shot").last.click()
@@ -252,13 +252,23 @@ def test_a_review_by_keyboard_with_no_clips(result, visits, tmp_path, show):
     assert saved(page) == [[*merged[:3], "Dog"], [*named[:3], "Dog"], halves[0], [*halves[1][:3], "idle"]]
 
 
-def test_a_missed_visit_is_cut_out_of_idle_time(result, tmp_path, show):
-    page = show(report(result, tmp_path))
-    click_timeline(page, 80)
+def test_a_visit_that_a_quick_pass_of_two_files_missed_is_cut_out_of_idle_time(result, tmp_path, show):
+    (recording,) = result.recordings
+    reading, (video,) = recording.reading, recording.reading.job.videos
+    reading = replace(
+        reading,
+        source=replace(reading.source, videos=(video, replace(video, path=tmp_path / "later.mp4"))),
+        job=replace(reading.job, quick=True),
+        extraction=replace(reading.extraction, starts=np.array([0, 60]), skipped=np.array([[70, 75], [75, 95.0]])),
+    )
+    page = show(report(result, tmp_path, recordings=(replace(recording, reading=reading),)))
+    assert page.locator(".skipped").count() == 1
+    click_timeline(page, 80.5)
+    assert page.inner_text("#place") == "Sun 02 Mar 2025 · 0:20 into later.mp4"
     press(page, "s", "Shift+ArrowRight", "s")
     click_timeline(page, 85)
     press(page, "n", *"fox", "Enter")
-    assert saved(page) == [[NAME, pytest.approx(80, abs=0.3), pytest.approx(90, abs=0.3), "fox"]]
+    assert saved(page) == [[NAME, pytest.approx(80.5, abs=0.3), pytest.approx(90.5, abs=0.3), "fox"]]
 
 
 def test_edits_belong_to_their_recording_and_given_labels_are_the_reviewers(result, output, visits, tmp_path, show):
@@ -275,8 +285,8 @@ def test_edits_belong_to_their_recording_and_given_labels_are_the_reviewers(resu
 
     given = [[NAME, visits[0][0] + 0.2, visits[0][1], "cat"], ["last week", 1, 2, "owl"]]
     labels = pd.DataFrame(given, columns=["recording", "start", "end", "label"])
-    taught = replace(recording, segments=recording.segments.assign(label=recording.segments.state.map({1: "cat"})))
-    taught.segments.fillna({"label": ""}, inplace=True)
+    segments = recording.segments
+    taught = replace(recording, segments=segments.assign(label=np.where(segments.state == 1, "cat", "")))
     page.goto((report(result, tmp_path / "rerun", recordings=(taught,), labels=labels) / "report.html").as_uri())
     assert kinds(page)["cat"] == pytest.approx(18, abs=1)
     names = NAME, "last week"
@@ -299,8 +309,9 @@ def test_an_unusual_moment_plays_and_a_clip_that_cannot_is_linked(result, output
     assert played_from(page, "segment-002.mp4") == pytest.approx(47.4 - 38, abs=0.3)
     assert played_from(page, "segment-004.mp4") < 0.3  # the second part follows the first
     click_timeline(page, 7)
+    page.wait_for_selector("text=cannot play")
     assert page.locator("#note a").get_attribute("href").endswith("%C3%A9/clips/odd.mkv")
-    assert "cannot play" in page.inner_text("#note") and "Still from" in page.inner_text("#still")
+    assert "Still from" in page.inner_text("#still")
 
 
 def test_five_hundred_recordings_on_a_phone(result, output, tmp_path, show):

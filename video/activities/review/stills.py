@@ -53,7 +53,7 @@ def backdrop(job: Job, extraction: Extraction) -> np.ndarray:
 def _fullness(recording: Recording, extraction: Extraction, window: slice) -> np.ndarray:
     """The area of all the boxes in each frame. Colour histograms have none, so their frames are equal."""
     if recording.events is None:
-        return np.zeros(window.stop - window.start)
+        return np.ones(window.stop - window.start)
     first, last = np.searchsorted(extraction.frame_of, [window.start, window.stop])
     left, top, right, bottom = extraction.rows[first:last, EVENT_COLUMNS.index(BOX[0]) :].T
     frames = extraction.frame_of[first:last] - window.start

@@ -52,7 +52,8 @@ function setUpEditor() {
   };
   byId("name-one").onclick = () => name([player.row]);
   byId("name-kind").onclick = () => name(kinds.get(player.row.kind).rows);
-  byId("name").onfocus = () => (player.playsOn = false); // or the name would go to whatever plays next
+  // The player waits for a name that is being typed, which would otherwise go to whatever plays next.
+  addEventListener("focusin", ({ target }) => target.matches("#name, .name") && (player.playsOn = false));
   byId("name").onkeydown = ({ key, shiftKey, isComposing }) => {
     if (key === "Enter" && !isComposing) byId(shiftKey && !byId("name-kind").hidden ? "name-kind" : "name-one").click();
   };

@@ -91,49 +91,33 @@ function titleOf({ kind, label, entry }) {
   return label || (entry.novel ? "Unfamiliar activity" : entry.state > 0 ? `Activity ${entry.state}` : "Unnamed visit");
 }
 
-/** By key. Each kind has the colour of the state that it mostly comes from, unless another kind has taken that. */
+/** Each kind takes the palette's place for the state of its longest row or, if another has that, the first free one. */
+function inColour(own) {
+  const places = [];
+  const unplaced = [];
+  for (const kind of own.sort((one, other) => !!one.name - !!other.name || other.seconds - one.seconds)) {
+    const place = kind.example.entry.state - 1;
+    if (place >= 0 && !places[place]) places[place] = kind;
+    else unplaced.push(kind);
+  }
+  for (let place = 0; unplaced.length; place++) places[place] ??= unplaced.shift();
+  return places.flatMap((kind, place) => ({ ...kind, colour: data.palette[place % data.palette.length] }));
+}
+
+/** By key, in the order of their colours, and then those that cannot be named. */
 function listKinds() {
-  const kinds = new Map();
-  for (const row of allRows()) {
-    if (!kinds.has(row.kind))
-      kinds.set(row.kind, { key: row.kind, title: titleOf(row), rows: [], ...FIXED_KINDS.get(row.kind) });
-    kinds.get(row.kind).rows.push(row);
-  }
-  for (const kind of kinds.values()) {
-    Object.assign(kind, {
-      seconds: sum(kind.rows, seconds),
-      example: best(kind.rows, seconds),
-      fixed: FIXED_KINDS.has(kind.key),
-    });
-    kind.name = kind.fixed ? "" : kind.example.label;
-  }
-  const idle = kinds.get("idle");
-  if (idle)
-    idle.seconds = Math.max(
-      idle.seconds -
-        sum(
-          allRows().filter((row) => row.burst),
-          seconds,
-        ),
-      0,
-    );
-  const own = [...kinds.values()].filter((kind) => !kind.fixed);
-  const claims = own.sort((one, other) => !!one.name - !!other.name || other.seconds - one.seconds);
-  const taken = new Set();
-  const take = (kind, place) =>
-    taken.add(Object.assign(kind, { place, colour: data.palette[place % data.palette.length] }).place);
-  for (const kind of claims)
-    if (kind.example.entry.state > 0 && !taken.has(kind.example.entry.state - 1))
-      take(kind, kind.example.entry.state - 1);
-  for (let place = 0; claims.some((kind) => !kind.colour); place++)
-    if (!taken.has(place))
-      take(
-        claims.find((kind) => !kind.colour),
-        place,
-      );
-  const inOrder = [
-    ...own.sort((one, other) => one.place - other.place),
-    ...[...FIXED_KINDS.keys()].map((key) => kinds.get(key)),
-  ];
-  return new Map(inOrder.filter(Boolean).map((kind) => [kind.key, kind]));
+  const groups = new Map();
+  const all = allRows();
+  for (const row of all) (groups.get(row.kind) ?? groups.set(row.kind, []).get(row.kind)).push(row);
+  const passing = sum(all, (row) => (row.burst ? seconds(row) : 0));
+  const describe = (key) => {
+    const [rows, fixed] = [groups.get(key), FIXED_KINDS.has(key)];
+    const example = best(rows, seconds);
+    const spent = Math.max(sum(rows, seconds) - (key === "idle" ? passing : 0), 0);
+    const name = fixed ? "" : example.label;
+    return { key, rows, fixed, example, name, title: titleOf(example), seconds: spent, ...FIXED_KINDS.get(key) };
+  };
+  const own = [...groups.keys()].filter((key) => !FIXED_KINDS.has(key)).map(describe);
+  const fixed = [...FIXED_KINDS.keys()].filter((key) => groups.has(key)).map(describe);
+  return new Map([...inColour(own), ...fixed].map((kind) => [kind.key, kind]));
 }
