@@ -13,7 +13,7 @@ import vidstate as vs
 from tests.examples import HOLES, KNOWN, STATES, X
 from tests.inference.test_structures import CASES
 from vidstate.inference.chain import forward, parallel_scan, schedule, viterbi
-from vidstate.inference.em import e_step
+from vidstate.inference.em import e_step, sharing
 from vidstate.inference.queries import asking
 from vidstate.inference.runtime import devices
 
@@ -182,6 +182,18 @@ def test_an_accelerator_s_pieces_and_their_short_look_back_agree(monkeypatch):
     monkeypatch.setattr(schedule, "SHORTEST_CHUNKED", 64)
     monkeypatch.setattr(devices, "ACCELERATOR_PIECES", (0, 64))
     assert_same_fit(vs.fit(twin(KNOWN), data, **options), expected)
+
+
+@pytest.mark.parametrize("data", [X, HOLES], ids=["whole", "with missing cells"])
+def test_restarts_run_side_by_side(data, monkeypatch):
+    used, over_threads = [], sharing._over_threads
+    monkeypatch.setattr(sharing, "spare_threads", lambda: 2)
+    monkeypatch.setattr(
+        sharing, "_over_threads", lambda *arguments: used.append(arguments[2]) or over_threads(*arguments)
+    )
+    with jax.default_device(jax.devices("cpu")[0]):
+        vs.fit(vs.HMM(vs.FullGaussian()), data, 3, max_iterations=1)
+    assert used == [2]
 
 
 def test_an_emission_may_hold_a_list_of_constants():

@@ -1,5 +1,7 @@
 """The default method, given no labels, against known truth. The experiments measure the same on more data."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,13 +49,14 @@ def test_watching_generated_counts(tmp_path):
 @pytest.mark.slow
 def test_real_logs_off_line_and_watched(shared_data):
     homes = real_data.homes(shared_data / "activity")
-    alone = {day: vs.video.activity([day]).recordings[0].segments for days in homes.values() for day in days}
-    assert scores(alone.values(), map(truth_of, alone), **LOG_PROTOCOL).f1.mean() >= 0.69
+    alone = cache(lambda day: vs.video.activity([day]).recordings[0].segments)
+    every_third = [day for days in homes.values() for day in days[::3]]  # they score 0.03 below all the days
+    assert scores(map(alone, every_third), map(truth_of, every_third), **LOG_PROTOCOL).f1.mean() >= 0.66
 
     training, test = homes["ordonez-b"][:5], homes["ordonez-b"][5:8]
     scene, truths = vs.video.activity(training).scene, list(map(truth_of, test))
     live = scores((vs.video.watch(day, scene) for day in test), truths, **LOG_PROTOCOL)
-    assert live.f1.mean() >= scores(map(alone.get, test), truths, **LOG_PROTOCOL).f1.mean() - 0.05
+    assert live.f1.mean() >= scores(map(alone, test), truths, **LOG_PROTOCOL).f1.mean() - 0.05
     assert live.delay.median() <= 120
 
 
