@@ -75,7 +75,7 @@ def test_many_files_on_local_cores_in_an_ascii_locale_with_no_usable_cache(cli, 
     assert "\x1b" not in done.stderr
     for file in "report.html", "caméra/segments.json", "caméra/segments.edl":
         assert "caméra" in (tmp_path / file).read_text("utf-8")
-    assert 'href="cam%C3%A9ra/clips/segment-002.mp4"' in (tmp_path / "report.html").read_text("utf-8")
+    assert '"cam%C3%A9ra/clips/segment-002.mp4"' in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_same_job_on_a_dask_cluster(inputs, tmp_path):

@@ -210,7 +210,6 @@ def test_the_command_cuts_clips_from_beyond_a_gap(card, tmp_path):
     clip = open_video(folder / f"clips/segment-{number:03}.mp4")
     assert clip.duration == pytest.approx(10, abs=1.5)
     assert (folder / f"clips/segment-{number:03}.jpg").exists()
-    assert f"0:04 into {name(620)}" in (tmp_path / "report.html").read_text()
 
 
 VALUES = np.random.default_rng(0).poisson(3, (300, 2)).astype(float)

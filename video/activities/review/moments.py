@@ -8,10 +8,9 @@ from scipy.ndimage import median_filter
 
 from vidstate.models.structures.mixture import Mixture
 from vidstate.video.activities.events.blobs import BOX
-from vidstate.video.activities.events.classes import spaced_frames, surprises
+from vidstate.video.activities.events.classes import SPACING, spaced_frames, surprises
 from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.scene import Scene
-from vidstate.video.activities.segmenters.timeline import bridged, spans_of
 
 LISTED = 6
 STEPS = 5  # of the spaced frames; most of this many must be odd, since blobs merge and split for an instant
@@ -32,15 +31,17 @@ class Moment:
 def unusual_moments(scene: Scene, recordings: Sequence[Recording]) -> list[Moment]:
     """The least likely first."""
     busy = [each for each in recordings if 2 * each.active_seconds > each.counts.duration - each.missing_seconds]
-    if scene.classes is None or not (courses := [_Course(scene.classes, each) for each in busy if each.events is not None]):
+    if scene.classes is None or not (
+        courses := [_Course(scene.classes, each) for each in busy if each.events is not None]
+    ):
         return []
     lasting = np.concatenate([course.lasting for course in courses])
     if not np.isfinite(lasting).any():
         return []
     usual = float(np.quantile(lasting[np.isfinite(lasting)], USUAL))
-    found = [(course, *peak) for course in courses for peak in course.peaks(usual)]
-    found.sort(key=lambda each: -each[0].lasting[each[1]])
-    return [course.moment(f"moment-{rank:03}", *peak) for rank, (course, *peak) in enumerate(found[:LISTED], 1)]
+    found = [(course, peak) for course in courses for peak in course.peaks(usual)]
+    found.sort(key=lambda each: -each[0].lasting[each[1][0]])
+    return [course.moment(f"moment-{rank:03}", *peak) for rank, (course, peak) in enumerate(found[:LISTED], 1)]
 
 
 class _Course:
@@ -54,20 +55,27 @@ class _Course:
         odds, places = surprises(classes, extraction.rows[events]), frames.searchsorted(extraction.frame_of[events])
         order = np.lexsort([odds, places])
         last = order[np.diff(places[order], append=len(frames)) > 0]
-        self._recording, self._edges = recording, np.append(extraction.times[frames], extraction.end)
+        self._recording, self._times = recording, extraction.times[frames].astype(float)
         self._surprise, self._oddest = np.full(len(frames), -np.inf), np.zeros(len(frames), int)
         self._surprise[places[last]], self._oddest[places[last]] = odds[last], events[last]
         self.lasting = np.minimum(median_filter(self._surprise, STEPS, mode="mirror"), self._surprise)
 
     def peaks(self, usual: float) -> list[tuple[int, float, float]]:
         """The oddest frame of each stretch above the usual, with that stretch's start and end."""
-        spans = bridged(spans_of(self.lasting > usual, self._edges), PAUSE)
+        odd = np.flatnonzero(self.lasting > usual)
+        runs = np.split(odd, np.flatnonzero(np.diff(self._times[odd]) > SPACING + PAUSE) + 1) if len(odd) else []
         return [
-            (first + int(self.lasting[first:last].argmax()), start, end)
-            for (first, last), (start, end) in zip(self._edges.searchsorted(spans), spans.tolist(), strict=True)
+            (
+                int(run[self.lasting[run].argmax()]),
+                self._times[run[0]],
+                min(self._times[run[-1]] + SPACING, self._recording.end),
+            )
+            for run in runs
         ]
 
     def moment(self, name: str, frame: int, start: float, end: float) -> Moment:
         assert self._recording.events is not None
         left, top, right, bottom = self._recording.events[list(BOX)].iloc[self._oddest[frame]].tolist()
-        return Moment(self._recording.name, name, start, end, float(self._edges[frame]), (left, top, right, bottom))
+        return Moment(
+            self._recording.name, name, float(start), float(end), float(self._times[frame]), (left, top, right, bottom)
+        )
