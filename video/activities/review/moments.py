@@ -64,14 +64,11 @@ class _Course:
         """The oddest frame of each stretch above the usual, with that stretch's start and end."""
         odd = np.flatnonzero(self.lasting > usual)
         runs = np.split(odd, np.flatnonzero(np.diff(self._times[odd]) > SPACING + PAUSE) + 1) if len(odd) else []
-        return [
-            (
-                int(run[self.lasting[run].argmax()]),
-                self._times[run[0]],
-                min(self._times[run[-1]] + SPACING, self._recording.end),
-            )
-            for run in runs
-        ]
+        return [(int(run[self.lasting[run].argmax()]), self._times[run[0]], self._end_of(run[-1])) for run in runs]
+
+    def _end_of(self, frame: int) -> float:
+        ends = self._recording.segments["end"]
+        return min(self._times[frame] + SPACING, ends.iloc[ends.searchsorted(self._times[frame], "right")])
 
     def moment(self, name: str, frame: int, start: float, end: float) -> Moment:
         assert self._recording.events is not None
