@@ -30,6 +30,7 @@ def score(result: Any, truth: Any, *, kind: str = "segments", **options: Any) ->
     Segments take `tolerance`, `least_gap` and `margin`, in seconds, and may be the messages of `watch`.
     Layers take no options; their truth is a table of tracks' labels, or masks.
     Regions take `count` and `frames`, and masks take `frames`; their truth is masks, as a folder or an array.
+    Both take `first`, the number that the truth gives to frame 0, where its names leave that in doubt.
     """
     if kind not in SCORERS:
         raise ValueError(f"kind must be one of {', '.join(SCORERS)}, not {kind!r}")
@@ -45,7 +46,7 @@ def kind_of(result: Path) -> str:
     if held:
         return held[0]
     if result.is_dir():
-        return "masks" if any(result.glob("[0-9]*.png")) else "segments"
+        return "masks" if any(result.glob("*[0-9]*.png")) else "segments"
     if result.suffix.lower() == ".npz":
         return "regions"
     return "layers" if is_table(result) and "layer" in map(name_key, TableFile(result).columns) else "segments"

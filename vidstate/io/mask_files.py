@@ -1,15 +1,18 @@
 """The files that `vidstate propagate` writes."""
 
 import json
+import math
 from pathlib import Path
 
 import numpy as np
 
 from vidstate.inference.runtime.whole_files import replacing
 from vidstate.io.files import write_bytes, write_text
+from vidstate.io.result_folder import published
 from vidstate.reports.propagation import propagation_report
 from vidstate.video.media.encoding import Encoder
 from vidstate.video.media.frames import Video
+from vidstate.video.objects.excerpt import Excerpt
 from vidstate.video.objects.masks.coco import coco_data_set
 from vidstate.video.objects.masks.files import mask_name, palette_png
 from vidstate.video.objects.masks.overlays import overlays, thumbnail
@@ -19,20 +22,26 @@ COCO_FILE, OVERLAY_FILE = "masks.json", "overlay.mp4"
 STILLS = 12
 
 
-def write_propagation(result: Propagation, video: Video, folder: Path) -> None:
+def write_propagation(result: Propagation, video: Excerpt, given: dict[int, Path], folder: Path) -> None:
+    """`given` are the masks' files by frame, which the viewer of `regions` repeats in the command for a mended run."""
     (folder / MASKS_FOLDER).mkdir()
-    for frame, mask in enumerate(result.masks):
+    for frame, mask in zip(result.frames, result.masks, strict=True):
         write_bytes(folder / MASKS_FOLDER / mask_name(frame), palette_png(mask))
-    write_text(folder / COCO_FILE, json.dumps(coco_data_set(result)) + "\n")
+    run = {
+        "given": [{"frame": frame, "file": published(str(path))} for frame, path in given.items()],
+        "start": video.start,
+        "end": video.end if video.end < math.inf else None,
+    }
+    write_text(folder / COCO_FILE, json.dumps(coco_data_set(result, run)) + "\n")
     stills = _write_overlay(result, video, folder / OVERLAY_FILE)
     write_text(folder / "report.html", propagation_report(result, video.path.name, OVERLAY_FILE, stills))
 
 
 def _write_overlay(result: Propagation, video: Video, path: Path) -> dict[int, bytes]:
     """Returns a few of its frames, by number."""
-    wanted, stills = {*np.linspace(0, len(result.masks) - 1, STILLS).round(), *result.given[:STILLS]}, {}
+    wanted, stills = {*np.linspace(result.first, result.frames[-1], STILLS).round(), *result.given[:STILLS]}, {}
     with replacing(path) as scratch, Encoder(scratch, video.rate) as encoder:
-        for frame, (time, image) in enumerate(overlays(video, result.masks)):
+        for frame, (time, image) in enumerate(overlays(video, result.masks), result.first):
             encoder.write(image, time)
             if frame in wanted:
                 stills[frame] = thumbnail(image)

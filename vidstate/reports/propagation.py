@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from vidstate.reports.page import data_uri, embed, figure, render
+from vidstate.video.objects.masks.losses import frames_in_words
 from vidstate.video.objects.masks.overlays import BRIGHT
 from vidstate.video.objects.masks.result import Propagation
 
@@ -19,12 +20,23 @@ def propagation_report(result: Propagation, name: str, overlay: str, stills: dic
     with figure(10, 2.6) as drawing:
         axes = drawing.subplots()
         for one, share in zip(objects, shares.T, strict=True):
-            axes.plot(share, color=one["colour"])
+            axes.plot(result.frames, share, color=one["colour"])
+        for id_, stretches in result.lost.items():
+            for run in stretches:
+                axes.axvspan(run[0] - 0.5, run[-1] + 0.5, color=to_hex(BRIGHT[id_] / 255), alpha=0.12, linewidth=0)
         for frame in result.given:
             axes.axvline(frame, color="#5b6672", linestyle=":")
         axes.set(xlabel="frame", ylabel="% of the picture", ylim=(0, None))
         chart = embed(drawing)
     pictures = {frame: data_uri(still, "image/jpeg") for frame, still in stills.items()}
+    lost = {id_: frames_in_words(stretches) for id_, stretches in result.lost.items()}
     return render(
-        "propagation.html", name=name, result=result, overlay=overlay, objects=objects, chart=chart, stills=pictures
+        "propagation.html",
+        name=name,
+        result=result,
+        overlay=overlay,
+        objects=objects,
+        chart=chart,
+        stills=pictures,
+        lost=lost,
     )

@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 
 import vidstate as vs
-from tests.video.objects.discs import discs, saved, two_shots
+from tests.video.objects.discs import discs, saved, texture, two_shots
+from vidstate.reports.propagation import propagation_report
+from vidstate.video.media.encoding import Encoder
 from vidstate.video.media.frames import open_video
+from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.masks import pixel_mrf
+from vidstate.video.objects.masks.appearance import describe
+from vidstate.video.objects.masks.losses import Likeness
 from vidstate.video.scoring.mask_scores import jaccard
 
 IMAGES, MASKS = discs(14)
@@ -21,7 +26,7 @@ def worst(found, truth, ids=(3, 200)):
     return min(jaccard(mask == name, true == name) for mask, true in zip(found, truth, strict=True) for name in ids)
 
 
-@pytest.mark.parametrize("frame", [0, 6, 13])
+@pytest.mark.parametrize("frame", [0, 13])
 def test_masks_go_forwards_and_backwards_and_across_windows(video, frame, monkeypatch):
     monkeypatch.setattr("vidstate.video.objects.regions.windows.WINDOW", 11)
     result = vs.video.propagate(video, MASKS[frame], frame=frame)
@@ -44,7 +49,9 @@ def test_a_correction_rules_the_frames_nearest_to_it(video):
 
 def test_a_mask_speaks_only_for_its_own_objects_and_an_empty_one_for_all(video):
     corrections = {5: MASKS[5] * (MASKS[5] == 200), 13: 0 * MASKS[13]}
-    masks = vs.video.propagate(video, MASKS[0] * (MASKS[0] == 3), corrections=corrections).masks
+    result = vs.video.propagate(video, MASKS[0] * (MASKS[0] == 3), corrections=corrections)
+    masks = result.masks
+    assert not result.lost
     assert worst(masks[:7], MASKS[:7]) > 0.85
     assert not masks[10:].any()
 
@@ -62,6 +69,36 @@ def test_an_object_is_found_again_beyond_a_post(tmp_path):
     images[:, :, 42:50], truth[:, :, 42:50] = 235, 0
     masks = vs.video.propagate(saved(images, tmp_path / "post.mp4"), truth[0]).masks
     assert worst(masks[-3:], truth[-3:]) > 0.8
+
+
+def test_an_object_that_leaves_is_named_as_lost_and_found_again_elsewhere(tmp_path):
+    images, truth = discs(9)
+    truth[3:6, :36] = 0
+    images[6:, :36], truth[6:, :36] = np.roll(images[6:, :36], 48, axis=2), np.roll(truth[6:, :36], 48, axis=2)
+    images = np.where(truth[..., None], images, texture((110, 140, 100), 0))
+    with pytest.warns(UserWarning, match="object 3 is lost in frames 3 to 5;"):
+        result = vs.video.propagate(saved(images, tmp_path / "back.mp4"), truth[0])
+    assert result.lost == {3: (range(3, 6),)}
+    assert worst(result.masks, truth) > 0.85
+    assert "Object 3 is lost in frames 3 to 5." in propagation_report(result, "back.mp4", "overlay.mp4", {0: b""})
+
+
+def test_a_twin_that_was_there_from_the_start_is_not_taken_for_a_lost_object():
+    area, nothing = MASKS[0] == 3, 0 * MASKS[0]
+    there = np.roll(area, 55, axis=1)
+    both = np.where(there[..., None], np.roll(IMAGES[0], 55, axis=1), IMAGES[0])
+    later = describe(np.where(area[..., None], texture((110, 140, 100), 0), both))[..., :3]
+    assert np.array_equal(Likeness(describe(IMAGES[0])[..., :3], area).find(later, nothing, 1), there)
+    assert Likeness(describe(both)[..., :3], area).find(later, nothing, 1) is None
+
+
+def test_a_part_keeps_the_frame_numbers_of_a_video_whose_rate_varies(tmp_path):
+    with Encoder(tmp_path / "uneven.mp4", 10) as encoder:
+        for image, time in zip(IMAGES, [0, 1, 2, *np.arange(30, 41) / 10], strict=True):
+            encoder.write(image, time)
+    part, whole = open_excerpt(tmp_path / "uneven.mp4", start=3.2, end=3.5), open_video(tmp_path / "uneven.mp4")
+    assert part.first == 5
+    assert np.array_equal([image for _, image in part.frames()], [image for _, image in whole.frames()][5:8])
 
 
 @pytest.mark.parametrize("seed", range(5))

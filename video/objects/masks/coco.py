@@ -9,19 +9,22 @@ from vidstate.video.objects.masks.files import mask_name
 from vidstate.video.objects.masks.result import Propagation
 
 
-def coco_data_set(result: Propagation) -> dict[str, Any]:
-    """An image for each frame, a category for each object, and an annotation wherever a frame shows an object."""
-    frames, height, width = result.masks.shape
+def coco_data_set(result: Propagation, run: dict[str, Any]) -> dict[str, Any]:
+    """An image for each frame, a category for each object, and an annotation wherever a frame shows an object.
+
+    `run` says how the result was made.
+    """
+    _, height, width = result.masks.shape
     return {
-        "info": {"description": "Masks from vidstate propagate"},
-        "images": [{"id": n, "file_name": mask_name(n), "height": height, "width": width} for n in range(frames)],
+        "info": {"description": "Masks from vidstate propagate", **run},
+        "images": [{"id": n, "file_name": mask_name(n), "height": height, "width": width} for n in result.frames],
         "categories": [{"id": name, "name": f"object {name}"} for name in result.ids],
         "annotations": [{"id": number, **fields} for number, fields in enumerate(_annotations(result), 1)],
     }
 
 
 def _annotations(result: Propagation) -> Iterator[dict[str, Any]]:
-    for frame, mask in enumerate(result.masks):
+    for frame, mask in zip(result.frames, result.masks, strict=True):
         for name in result.ids:
             area = mask == name
             columns, rows = (np.flatnonzero(area.any(axis=axis)).tolist() for axis in (0, 1))

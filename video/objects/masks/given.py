@@ -19,7 +19,8 @@ def read_given(mask: Any, frame: int, corrections: Mapping[int, Any], size: Size
         if not isinstance(number, int | np.integer) or number < 0:
             raise ValueError(f"frames are whole numbers from 0, not {number!r}")
         is_file = isinstance(source, str | os.PathLike)
-        ids, name = (read_mask(source), source) if is_file else (as_mask(source), f"the mask of frame {number}")
+        ids = as_mask(read_mask(source) if is_file else source)
+        name = source if is_file else f"the mask of frame {number}"
         if ids.shape[::-1] != size:
             raise ValueError(f"{name} is {ids.shape[1]}x{ids.shape[0]}, but the video is {size[0]}x{size[1]}")
         if number == frame and not ids.any():

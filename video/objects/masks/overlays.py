@@ -15,13 +15,15 @@ TINT = 0.45  # the opacity of a mask
 OUTLINE_SHARE = 1 / 400  # of the picture's shorter side
 # The palette is dark; these are its hues at full brightness.
 BRIGHT = (PALETTE * (255 / PALETTE.max(axis=1, keepdims=True, initial=1))).astype(np.uint8)
-BRIGHT[MOST_IDS - 1] = BRIGHT[1]  # a black-and-white mask has the last id, whose colour is nearly white
+BRIGHT[MOST_IDS - 1] = BRIGHT[1]  # a black-and-white mask has the last id, whose colour is white
 
 
 def overlays(video: Video, masks: np.ndarray) -> Iterator[Frame]:
-    """The video's frames with their masks drawn on them."""
+    """The video's frames with their masks drawn on them, timed from the first."""
+    start = None
     for (time, image), mask in zip(read_again(video, video.size), masks, strict=False):
-        yield Frame(time, overlay(image, mask))
+        start = time if start is None else start
+        yield Frame(time - start, overlay(image, mask))
 
 
 def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -4,14 +4,16 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice, pairwise, takewhile
+from itertools import chain, islice, pairwise, repeat, takewhile
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from vidstate.video.media.frames import Video, fit_size, open_video
+from vidstate.video.media.frames import Video, fit_size
 from vidstate.video.media.spool import Spool, check_room
+from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.masks.given import object_groups, object_ids, read_given
+from vidstate.video.objects.masks.losses import frames_in_words, runs
 from vidstate.video.objects.masks.result import Propagation
 from vidstate.video.objects.masks.rules import Rule, by_mrf, by_regions
 from vidstate.video.objects.regions.pipeline import stated_frames
@@ -19,16 +21,19 @@ from vidstate.video.objects.regions.windows import windows
 from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
 
 MaskMethod = Literal["mrf", "regions"]
+Carried = tuple[int, np.ndarray, np.ndarray]  # a frame, its mask, and the given mask that it came from
 
 
 def propagate(
     video: str | os.PathLike[str],
     mask: Any,
     *,
-    frame: int = 0,
+    frame: int | None = None,
     corrections: Mapping[int, Any] | None = None,
     method: MaskMethod = "mrf",
     paper: bool = False,
+    start: float | None = None,
+    end: float | None = None,
     fps: float | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Propagation:
@@ -37,30 +42,44 @@ def propagate(
     `corrections` holds the masks of other frames. Each speaks for the objects in it, and an empty one for all.
     `method="regions"` takes the regions that lie mostly inside the mask, and `paper` does so on the published
     hierarchy. `progress` is told the share done.
+
+    `start` and `end`, in seconds, choose a part. Frames keep their numbers in the whole video, and `frame` is by
+    default the part's first.
     """
     if method not in get_args(MaskMethod):
         raise ValueError(f"the method must be one of {', '.join(get_args(MaskMethod))}, not {method!r}")
-    clip = open_video(video, fps)
-    given = read_given(mask, frame, corrections or {}, clip.size)
+    clip = open_excerpt(video, fps, start, end)
+    given = read_given(mask, clip.first if frame is None else frame, corrections or {}, clip.size)
     images, masks = _spools(clip)
-    if max(given) >= len(images):
-        raise ValueError(f"there is no frame {max(given)}: {clip.path} has {len(images)} frames, numbered from 0")
+    frames = range(clip.first, clip.first + len(images))
+    if absent := [number for number in given if number not in frames]:
+        whole = f"that part of {clip.path}" if start or end else clip.path
+        raise ValueError(f"there is no frame {absent[0]}: {whole} has {len(frames)} frames, numbered from {frames[0]}")
     rule = partial(by_regions, paper=paper) if paper or method == "regions" else by_mrf
-    groups = object_groups(given)
-    carried = chain.from_iterable(_carry(images, marked, rule) for marked in groups)
-    for done, (number, found) in enumerate(carried, 1):
-        masks[number] = _over(masks[number], found)
+    groups, ids = object_groups(given), object_ids(*given.values())
+    empty: dict[int, list[int]] = {name: [] for name in ids}
+    carried = chain.from_iterable(_carry(images, frames, marked, rule) for marked in groups)
+    for done, (number, found, source) in enumerate(carried, 1):
+        masks[number - clip.first] = _over(masks[number - clip.first], found)
+        for name in set(object_ids(source)) - set(object_ids(found)):
+            empty[name].append(number)
         if progress:
             progress(done / len(groups) / len(images))
     for number, marked in given.items():
-        masks[number] = _over(marked, masks[number])
-    return Propagation(masks.array(), tuple(object_ids(*given.values())), tuple(sorted(given)))
+        masks[number - clip.first] = _over(marked, masks[number - clip.first])
+    lost = {name: runs(numbers) for name, numbers in empty.items() if numbers}
+    for name, stretches in lost.items():
+        remedy = "if it is in view there, give its mask in one of them"
+        warnings.warn(f"object {name} is lost in {frames_in_words(stretches)}; {remedy}", stacklevel=2)
+    return Propagation(masks.array(), tuple(ids), tuple(sorted(given)), clip.first, lost)
 
 
 def _spools(clip: Video) -> tuple[Spool, Spool]:
     """The frames at the working size, to be read in either direction, and an empty mask for each at the video's."""
     width, height = fit_size(clip.size, WORKING_PIXELS)
-    check_room(stated_frames(clip), 3 * width * height + clip.size[0] * clip.size[1], "cut the clip shorter")
+    check_room(
+        stated_frames(clip), 3 * width * height + clip.size[0] * clip.size[1], "take less with --start and --end"
+    )
     images, masks = Spool((height, width, 3), np.uint8), Spool(clip.size[::-1], np.uint8)
     for _, image in clip.frames((width, height)):
         images.append(image)
@@ -68,21 +87,21 @@ def _spools(clip: Video) -> tuple[Spool, Spool]:
     return images, masks
 
 
-def _carry(images: Spool, marked: dict[int, np.ndarray], rule: Rule) -> Iterator[tuple[int, np.ndarray]]:
+def _carry(images: Spool, frames: range, marked: dict[int, np.ndarray], rule: Rule) -> Iterator[Carried]:
     """The masks of the unmarked frames. Between two marked frames, each side advances until they meet."""
 
-    def onwards(start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
-        frames = range(start, stop, 1 if start < stop else -1)
-        parts = windows(images[number] for number in frames)
+    def onwards(start: int, stop: int) -> Iterator[Carried]:
+        numbers = range(start, stop, 1 if start < stop else -1)
+        parts = windows(images[number - frames.start] for number in numbers)
         shot = takewhile(lambda window: window.continues or window.start == 0, parts)
-        return zip(frames[1:], rule(shot, marked[start]), strict=False)
+        return zip(numbers[1:], rule(shot, marked[start]), repeat(marked[start]), strict=False)
 
-    for before, after in pairwise([-1, *marked, len(images)]):
+    for before, after in pairwise([frames.start - 1, *marked, frames.stop]):
         sides = [onwards(start, stop) for start, stop in ((before, after), (after, before)) if start in marked]
         missing = set(range(before + 1, after))
-        for number, mask in islice(_in_turn(sides), len(missing)):
-            missing.remove(number)
-            yield number, mask
+        for carried in islice(_in_turn(sides), len(missing)):
+            missing.remove(carried[0])
+            yield carried
         if missing:
             span = f"frames {min(missing)} to {max(missing)}"
             warnings.warn(f"{span} lie beyond a shot cut, and stay empty; give a mask for each shot", stacklevel=3)

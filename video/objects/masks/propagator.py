@@ -7,6 +7,7 @@ import numpy as np
 
 from vidstate.video.objects.masks.appearance import Appearance, centre, describe, distance_to
 from vidstate.video.objects.masks.backdrop import Backdrop
+from vidstate.video.objects.masks.losses import Likeness
 from vidstate.video.objects.masks.pixel_mrf import decide
 from vidstate.video.objects.regions.warping import camera_flow, round_trip_error, speed, warp
 from vidstate.video.objects.tracks.flow import SMALLEST_SIDE, FramePair
@@ -72,6 +73,7 @@ class Propagator:
         self._appearance = Appearance(looks, labels, count)
         self._backdrop = Backdrop(looks[..., :3], labels > 0)
         self._presences = [Presence(labels == label, float(np.sum(labels == label))) for label in range(1, count)]
+        self._likenesses = [Likeness(looks[..., :3], labels == label) for label in range(1, count)]
 
     def advance(self, step: FramePair, votes: MaskEvidence) -> np.ndarray:
         """The next frame's belief. `votes` are further evidence, each (height, width, labels)."""
@@ -86,6 +88,9 @@ class Propagator:
         if scores[box].size:
             self.belief[box] = decide(scores[box], looks[box][..., :3])
         labels = self.belief.argmax(axis=2)
+        for label, likeness in enumerate(self._likenesses, 1):
+            if (found := likeness.find(looks[..., :3], labels, label)) is not None:
+                self.belief[found], labels[found] = np.eye(self.belief.shape[2])[label], label
         self._appearance.remember(looks, labels)
         self._backdrop.update(looks[..., :3], labels > 0)
         return self.belief

@@ -17,6 +17,7 @@ class Regions:
     labels: np.ndarray  # (frames, height, width), at the working size; it is mapped from a temporary file
     levels: np.ndarray  # (levels, finest regions)
     cuts: tuple[int, ...] = ()  # the frames that begin a new shot
+    first: int = 0  # the number in the video of `labels[0]`; other frames here count from that one
 
     def counts(self, frame: int = 0) -> np.ndarray:
         """How many regions each level has in a frame."""
@@ -41,13 +42,13 @@ class Regions:
 
 def write_regions(regions: Regions, path: Path) -> None:
     with path.open("wb") as file:  # given a path, NumPy would add a suffix
-        np.savez_compressed(file, labels=regions.labels, levels=regions.levels)
+        np.savez_compressed(file, labels=regions.labels, levels=regions.levels, first=np.int32(regions.first))
 
 
 def read_regions(path: Path) -> Regions:
     """From the file or its folder."""
     try:
         with np.load(path / REGIONS_FILE if path.is_dir() else path) as stored:
-            return Regions(stored["labels"], stored["levels"])
+            return Regions(stored["labels"], stored["levels"], first=int(stored.get("first", 0)))
     except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is damaged, or is not a result of `vidstate regions`") from error
