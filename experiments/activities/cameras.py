@@ -1,6 +1,6 @@
 """Eight RTSP cameras on loopback, with cuts and stalls, in one `vidstate watch -o`: its memory, delays and outages.
 
-Needs MediaMTX. Each camera shows its own rendered yard at 640×360, 10 frames a second and 1 Mbit/s.
+Needs MediaMTX. Each camera shows its own rendered yard at 640×360, 5 frames a second and 1 Mbit/s.
 """
 
 import argparse
@@ -26,7 +26,7 @@ import vidstate as vs
 from tests.video.activities import yard
 from tests.video.activities.stream_servers import MediaServer, paced
 
-CAMERAS, RATE, SIZE, BITS, KEY_FRAMES = 8, 10, (640, 360), 1_000_000, 20
+CAMERAS, RATE, SIZE, BITS, KEY_FRAMES = 8, 5, (640, 360), 1_000_000, 10
 LOOP, VISITS = 60, (10, 40)  # seconds: each video's length, and when the first camera's visits begin
 STAGGER, OUTAGE = 23, 16  # seconds between one camera's outage and the next's, and the length of each
 LEARN, LIMIT = "60", "100MB"
@@ -38,7 +38,7 @@ def starts(camera: int) -> list[int]:
 
 
 def video(camera: int) -> Path:
-    if not (path := CACHE / f"{camera}-{SIZE[1]}.mp4").exists():
+    if not (path := CACHE / f"{camera}-{SIZE[1]}p{RATE}.mp4").exists():
         first, second = starts(camera)
         things = yard.walker(first, first + 4 + camera, y=20 + 8 * camera), yard.stander(second, second + 9, sway=3)
         CACHE.mkdir(exist_ok=True)
@@ -77,7 +77,8 @@ def run(folder: Path, seconds: float, options: list[str]) -> tuple[pd.DataFrame,
         for camera in range(CAMERAS):
             threading.Thread(target=publish, args=(server, camera, seconds, began, stop), daemon=True).start()
         settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / "compiled")}  # as at a first run
-        with psutil.Popen([*command, *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=settings) as own:
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with psutil.Popen([*command, *options], **pipes, env=settings) as own:
             read = (json.loads(line) | {"read": time.time() - wall} for line in own.stdout)
             (reader := threading.Thread(target=lines.extend, args=[read])).start()
             ticks = itertools.islice(paced(1, began, stop), int(seconds))
@@ -98,14 +99,17 @@ def show(messages: pd.DataFrame, memory: pd.Series, seconds: float) -> None:
     )
     shown, delays = [], []
     for camera, own in messages.groupby("source"):
-        lost, back, moved = (own.read[own.type == kind] for kind in ("offline", "online", "motion"))
-        down = [start for start, _ in outages(camera, seconds)]
-        shown += [lost.between(at, at + OUTAGE).any() and back.between(at + OUTAGE, at + 30).any() for at in down]
+        lost, back, moved = (own[own.type == kind] for kind in ("offline", "online", "motion"))
+        down, connected = [start for start, _ in outages(camera, seconds)], (own.clock - own.time).min()
+        for at in down:
+            told = lost.read[lost.clock.between(at - 2, at + (2 if at else OUTAGE))] - at
+            shown.append(told.min() if back.clock.between(at + OUTAGE - 2, at + 30).any() else np.nan)
         for start in (loop + start for loop in range(0, int(seconds), LOOP) for start in starts(camera)):
-            if start < seconds - 5 and not any(-5 < start - at < 30 for at in down):
-                delays.append(min(moved[moved >= start] - start, default=np.inf))
-    print(f"{sum(shown)} of {len(shown)} outages shown; {np.sum(messages.type == 'offline')} offline messages")
-    print(f"motion in {len(delays)} visits: median {np.median(delays):.2f} s, worst {np.sort(delays)[-3:].round(2)}")
+            if connected < start < seconds - 5 and not any(-5 < start - at < 30 for at in down):
+                delays.append(min(moved.read[moved.clock >= start - 2] - start, default=np.inf))
+    print(f"{np.isfinite(shown).sum()} of {len(shown)} outages shown, after", np.sort(shown).round(1))
+    print(f"motion within 2 s in {np.less(delays, 2).sum()} of {len(delays)} visits: median {np.median(delays):.2f} s")
+    print("the slowest:", np.sort(delays)[-8:].round(1))
 
 
 def main(minutes: float, with_scene: bool) -> None:

@@ -1,4 +1,4 @@
-"""Timed, upright RGB frames from video files, folders of numbered images and open streams, one at a time."""
+"""Timed, upright RGB frames from video files and folders of numbered images, one at a time."""
 
 import math
 import os
@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.format import Flags
 
 from vidstate.video.media.containers import explaining_size, open_container
@@ -117,11 +116,6 @@ def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
             size = displayed_size(_first_picture(decoder), float(decoder.stream.sample_aspect_ratio or 1))
             is_timed = Flags.no_timestamps not in Flags(container.format.flags)
             return Video(path, size, decoder.rate, decoder.stated_duration, is_timed)
-
-
-def stream_frames(container: InputContainer, size: Size, *, rate: float | None = None) -> Iterator[Frame]:
-    """The frames of an open camera or stream. Bad packets are passed over; a failed read raises PyAV's error."""
-    return as_frames(Decoder(container, live=True).pictures(rate=rate), size)
 
 
 def as_frames(pictures: Pictures, size: Size) -> Generator[Frame]:

@@ -48,7 +48,7 @@ class Follower:
             for segment in self._unread(playlist):
                 if playlist.is_finished:
                     self._attempts[segment.number] += 1
-                    if self._last and self._attempts[segment.number] > MOST_ATTEMPTS:
+                    if self._attempts[segment.number] > MOST_ATTEMPTS:
                         continue
                 with suppress(MissingError):
                     content = self._read(segment.media, segment.number)
@@ -60,6 +60,7 @@ class Follower:
                     yield content
                     heard = time.monotonic()
             if playlist.is_finished:
+                self._attempts.clear()
                 return
             is_overdue = time.monotonic() - heard > self._timeout
             playlist = self._reload(url)

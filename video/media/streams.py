@@ -17,7 +17,7 @@ from av.container import InputContainer
 from av.format import Flags
 
 from vidstate.video.media.containers import open_input
-from vidstate.video.media.decoding import Decoder
+from vidstate.video.media.decoding import Decoder, Pictures
 from vidstate.video.media.fetching import TLS_HINT, stalled
 from vidstate.video.media.hls import Follower, Pipe
 from vidstate.video.media.polling import polled
@@ -68,7 +68,8 @@ def live_shots(
     seconds or, unless it `is_patient`, if the first attempt fails.
     """
     heard, latest, has_delivered, cause = time.monotonic(), 0.0, False, None
-    with closing(polled(_Reader(source, shooter, timeout).news(), QUEUED_FRAMES)) as polls:
+    reader = _Reader(source, shooter, timeout)
+    with closing(polled(reader.news(), QUEUED_FRAMES)) as polls:
         for news in polls:
             if isinstance(news, Shot):
                 if cause:
@@ -79,7 +80,8 @@ def live_shots(
                 heard, latest, has_delivered, cause = time.monotonic(), news.frame.time, True, None
                 continue
             silence = time.monotonic() - heard
-            if not (news or cause) and silence > (timeout if has_delivered else 2 * timeout + LONGEST_RETRY):
+            is_steady = has_delivered and not reader.is_playlist  # that notices its own stalls, after its last frames
+            if not (news or cause) and silence > (timeout if is_steady else 2 * timeout + LONGEST_RETRY):
                 news = stalled(timeout) if has_delivered else "it sends nothing that decodes"
             if news and not (has_delivered or is_patient):
                 raise ConnectionError(f"{label}: {news}")
@@ -101,6 +103,10 @@ class _Reader:
     @property
     def _has_delivered(self) -> bool:
         return self._latest >= 0
+
+    @property
+    def is_playlist(self) -> bool:
+        return self._follower is not None
 
     def news(self) -> Generator[Shot | str | None]:
         """Shots, and the fault that ends each connection. It ends with a recording."""
@@ -161,6 +167,15 @@ class _Reader:
     def _decoder(self, container: InputContainer) -> Decoder:
         return self._shooter.attached(Decoder(container, live=True))
 
+    def _pictures(self, container: InputContainer, rate: float | None) -> Pictures:
+        """At its first timeout FFmpeg only gives up a picture that it held, which would pass for a sign of life."""
+        asked = math.inf  # the first may take until a key frame
+        for timed in self._decoder(container).pictures(rate=rate):
+            if time.monotonic() - asked >= self._timeout:
+                raise ConnectionError(stalled(self._timeout))
+            yield timed
+            asked = time.monotonic()
+
     def _shot(self, picture: av.VideoFrame, own: float, placed: float, is_live: bool) -> Shot:
         self._latest, self._heard = placed, time.monotonic()
         return self._shooter.shot(picture, own, placed, time.time() if is_live else None)
@@ -183,14 +198,14 @@ class _Reader:
 
     def _replayed(self, container: InputContainer) -> Iterator[Shot]:
         """A recording on a server starts over with each connection."""
-        pictures = self._decoder(container).pictures(rate=self._rate)
+        pictures = self._pictures(container, self._rate)
         return (self._shot(picture, own, own, is_live=False) for own, picture in pictures if own > self._latest)
 
     def _live(self, container: InputContainer) -> Iterator[Shot]:
         """The stream's own clock, carried on across the outage. Motion JPEG has none, and is timed on arrival."""
         is_timed = Flags.no_timestamps not in Flags(container.format.flags)
         origin = None
-        for own, picture in self._decoder(container).pictures(rate=self._rate if is_timed else None):
+        for own, picture in self._pictures(container, self._rate if is_timed else None):
             arrival = self._arrival()
             origin = arrival if origin is None else origin
             if is_timed or arrival - self._latest >= (1 - JITTER) / self._rate:

@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 
@@ -17,7 +18,8 @@ from tests.video.activities import yard
 from tests.video.activities.stream_servers import PASSWORD, MediaServer, free_port, http_server
 from vidstate.video.media.encoding import jpeg
 from vidstate.video.media.frames import open_video
-from vidstate.video.media.streams import public_name
+from vidstate.video.media.shots import Shooter
+from vidstate.video.media.streams import Outage, live_shots, public_name
 
 PERIOD, VISIT = 10, 4
 CHANGES = [4, 8, 14, 18, 24, 28]
@@ -123,7 +125,7 @@ def test_it_carries_on_after_the_server_restarts(server, video, scene, recwarn):
 
 def test_the_command_reports_a_stall_and_gives_up_without_showing_the_password(server, video, command):
     with server.running(video, 25) as process:
-        watcher = command(server.url("rtsp"), "--timeout", "3", "--give-up", "3")
+        watcher = command(server.url("rtsp"), "--timeout", "2", "--give-up", "2")
         assert "clock" in json.loads(watcher.stdout.readline())
         process.send_signal(signal.SIGSTOP)
         output, errors = watcher.communicate(timeout=90)
@@ -187,6 +189,24 @@ def test_bad_packets_are_passed_over(transport_stream, scene):
     with http_server(respond) as url, pytest.raises(ConnectionError, match="gave up"):
         found.extend(vs.video.watch(url, scene, give_up=0))
     np.testing.assert_allclose(times(found)[-3:], CHANGES[-3:], atol=0.7)
+
+
+@pytest.mark.filterwarnings("ignore:.*reconnecting")
+def test_a_stall_is_one_outage_with_no_frame_in_it(transport_stream):
+    over = threading.Event()
+
+    def respond(handler, request):
+        handler.begin()
+        handler.wfile.write(b"" if request else transport_stream[: len(transport_stream) // 2])
+        over.wait(3)
+
+    news = []
+    with http_server(respond) as url, pytest.raises(ConnectionError, match="stalled for 1 s; gave up"):
+        news.extend(live_shots(url, "camera", Shooter(lambda size: size, 5), timeout=1, give_up=1.5))
+    over.set()
+    *shots, outage = filter(None, news)
+    assert isinstance(outage, Outage)
+    assert max(np.diff([shot.arrival for shot in shots])) < 1
 
 
 @pytest.mark.filterwarnings("ignore:.*reconnecting")

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vidstate.video.media.decoding import Decoder
 from vidstate.video.media.encoding import write_video
-from vidstate.video.media.frames import Outcome, fit_size, open_video, stream_frames
+from vidstate.video.media.frames import Outcome, as_frames, fit_size, open_video
 from vidstate.video.media.opencv_threads import single_threaded
 from vidstate.video.media.proxy import copied_to_proxy, proxy_frames
 from vidstate.video.media.read_ahead import read_ahead
@@ -121,7 +122,7 @@ def test_time_runs_on_where_the_recorders_clock_restarts(tmp_path):
     parts = [encode(tmp_path / f"{first}.ts", numbered(40, first)).read_bytes() for first in (0, 40)]
     (tmp_path / "both.ts").write_bytes(b"".join(parts))
     with av.open(str(tmp_path / "both.ts")) as container:
-        frames = list(stream_frames(container, (64, 48)))
+        frames = list(as_frames(Decoder(container, live=True).pictures(), (64, 48)))
     assert numbers_of(frames) == list(range(80))
     np.testing.assert_allclose([frame.time for frame in frames], np.arange(80) / 10, atol=1e-3)
 

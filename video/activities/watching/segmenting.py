@@ -14,7 +14,7 @@ from vidstate.video.activities.segmenters.segmentation import IDLE
 from vidstate.video.activities.segmenters.spans import Intervals
 from vidstate.video.activities.watching.opening import MOST_ROWS, Opening
 from vidstate.video.activities.watching.subjects import Subject
-from vidstate.video.activities.watching.threads import started
+from vidstate.video.activities.watching.threads import give_way, started
 from vidstate.video.media.polling import TICK
 
 LEARNING = threading.Lock()  # one scene at a time, since each takes a core and much memory
@@ -56,6 +56,7 @@ class Segmenting:
         opening = list(self._opening.rows)
 
         def learn() -> Scene | None:
+            give_way()
             with LEARNING:
                 scene = None if self._stop.is_set() else self._subject.learn(opening)
                 _return_freed_memory()
@@ -98,6 +99,7 @@ class SegmentingBehind:
         return self.update([])
 
     def _work(self) -> None:
+        give_way()
         while not self.abandoned.is_set():
             with suppress(queue.Empty):
                 if (task := self._tasks.get(timeout=TICK)) is None:
