@@ -17,6 +17,7 @@ from vidstate.models.emissions.rows import Ranges
 from vidstate.models.structures.mixture import Mixture
 
 LEAST_SPREAD = math.log(1.5)  # of the lengths of one kind, however alike its examples happen to be
+STRAY_SPREAD = math.log(10)
 
 
 class LogLength(Gaussian):
@@ -29,6 +30,12 @@ def named_kinds(means: np.ndarray, spreads: np.ndarray, weights: np.ndarray) -> 
     lengths = LogLength().with_values({"mean": means[:, :1], "scale": np.maximum(spreads, LEAST_SPREAD)[:, None]})
     emission = Product([lengths, Poisson().with_values({"rate": means[:, 1:]})], [[0], range(1, means.shape[1])])
     return Mixture(emission, weights=weights / weights.sum())
+
+
+def with_strays(model: Mixture, means: np.ndarray, weight: float) -> Mixture:
+    """With a further state for each kind's mean row, of almost any length, for what is like nothing seen so far."""
+    spreads = np.append(model.values()["emission.parts.0.scale"], np.full(len(means), STRAY_SPREAD))
+    return named_kinds(np.r_[mean_rows(model), means], spreads, np.append(model.weights, np.full(len(means), weight)))
 
 
 def mean_rows(model: Mixture) -> np.ndarray:

@@ -95,17 +95,21 @@ def test_labels_name_the_segments_and_replace_the_folders_scene(video, output, t
     assert pd.read_csv(again / NAME / "segments.csv").label.tolist() == ["idle", "'=waits", "idle"]
     assert any(line.startswith("Left idle") and "3 segments" in line for line in lines), lines
     assert vs.load(again / "scene.vidstate").names == ("idle", "=waits")
+    assert len(json.loads((again / NAME / "segments.json").read_bytes())["dismissed"]) == 3
+    assert (again / NAME / "clips" / "dismissed-003.mp4").is_file()
+    code, (line,) = run(video, "-o", again)
+    assert code == 1 and "would forget" in line
 
 
 def test_the_summary_has_a_row_for_each_recording_in_the_folder(video, output, tmp_path):
     again = shutil.copytree(output, tmp_path / "again")
-    empty = yard.film(tmp_path / "card" / "DCIM" / "100" / "007.mp4", 4)
+    empty = [yard.film(tmp_path / "card" / "DCIM" / name, 2) for name in ("007.mp4", "100/a.mp4", "101/A.mp4")]
     assert run(tmp_path / "card", "-o", again, "--scene", again / "scene.vidstate")[0] == 0
     summary = pd.read_csv(again / "summary.csv")
     assert list(summary) == ["name", "input", "seconds", "active_seconds", "segments", "bursts"]
     assert summary.to_numpy().tolist() == [
         [NAME, str(video), 70, pytest.approx(36, abs=1), 4, 1],
-        ["007", str(empty), 4, 0, 0, 0],
+        *([name, str(path), 2, 0, 0, 0] for name, path in zip(("007", "100_a", "101_A"), empty, strict=True)),
     ]
 
 

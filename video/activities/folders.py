@@ -16,12 +16,12 @@ HIDDEN = (".", "$RECYCLE.BIN", "@eaDir", "#recycle", "lost+found", "System Volum
 
 
 def recordings_in(path: Path) -> list[Path]:
-    """A folder stands for its videos, at any depth. One with few or none is taken for a folder of images."""
+    """A folder stands for its videos, at any depth. If it is mostly of images, those are a recording too."""
     if not path.is_dir() or not os.access(path, os.R_OK):
         return [path]
     videos = sorted(_videos(path), key=lambda video: [natural_order(Path(part)) for part in video.parts])
     # A recorder may leave a still or two beside each video.
-    return videos if 2 * len(videos) >= max(len(image_files(path)), 1) else [path]
+    return videos if 2 * len(videos) >= max(len(image_files(path)), 1) else [path, *videos]
 
 
 def _videos(top: Path) -> Iterator[Path]:

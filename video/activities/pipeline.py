@@ -18,6 +18,7 @@ from vidstate.video.activities.recipe import SceneRecipe
 from vidstate.video.activities.recording import Reading, Recording
 from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.sources import Input, Opened, Source, open_sources, with_clock
+from vidstate.video.activities.teaching.examples import Lesson
 from vidstate.video.activities.teaching.labels import Labels, read_labels
 from vidstate.video.activities.workers.dispatch import Workers
 
@@ -72,7 +73,7 @@ def activity(
     columns = scene.segmenter.columns if scene else ()
     sources, failures = inputs if isinstance(inputs, Opened) else open_sources(inputs, fps, join, columns)
     sources = _admitted(with_clock(sources, clock), recipe, failures)
-    said = None if labels is None else read_labels(labels, [source.name for source in sources])
+    said = None if labels is None else read_labels(labels, [source.aliases for source in sources])
     front_end = recipe.front_end(sources[0], watch, ignore, sensitivity=sensitivity, min_size=min_size)
     reader = Reader(
         read_limits(start, end, sources), workers, cache, proxies, quick, partial(progress, "Finding events")
@@ -97,9 +98,9 @@ def _admitted(sources: list[Source], recipe: SceneRecipe, failures: list[Excepti
 
 
 def _taught(scene: Scene, readings: list[Reading], labels: pd.DataFrame) -> Scene:
-    lessons = [(reading.counts, reading.own_labels(labels)) for reading in readings]
+    lessons = [Lesson(reading.source.identity, reading.counts, reading.own_labels(labels)) for reading in readings]
     given = labels["recording"].isin([reading.source.name for reading in readings]).sum()
-    if beyond := given - sum(len(own) for _, own in lessons):
+    if beyond := given - sum(len(lesson.labels) for lesson in lessons):
         warnings.warn(f"{beyond} of the {given} labels lie outside the time that was read", stacklevel=3)
     return scene.taught(lessons)
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from vidstate.models.structures.mixture import Mixture
-from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.segmenters.protocol import Segmenter
+from vidstate.video.activities.teaching.examples import Lesson
 from vidstate.video.activities.teaching.named_segmenter import NamedSegmenter
 from vidstate.video.activities.view import is_same_shape, is_same_view
 from vidstate.video.media.frames import Video
@@ -27,9 +26,15 @@ class Scene:
     view: np.ndarray | None = None  # a tiny picture, by which another camera is noticed
     names: tuple[str, ...] = ()  # of each state from idle time on, if labels have taught it; "" where one has none
 
-    def taught(self, recordings: Sequence[tuple[Counts, pd.DataFrame]]) -> "Scene":
-        segmenter = NamedSegmenter.learn(self.segmenter, recordings)
+    def taught(self, lessons: Sequence[Lesson]) -> "Scene":
+        segmenter = NamedSegmenter.learn(self.segmenter, lessons)
         return replace(self, segmenter=segmenter, names=segmenter.names)
+
+    @property
+    def teachers(self) -> set[str]:
+        """The identities of the recordings whose labels it has learnt from."""
+        examples = self.segmenter.examples if isinstance(self.segmenter, NamedSegmenter) else ()
+        return {each.identity for each in examples if any(label is not None for label in each.labels)}
 
     def label(self, state: int) -> str:
         return self.names[state] if 0 <= state < len(self.names) else ""

@@ -1,8 +1,10 @@
 """From the paths that a user gives to named recordings, each of one or more videos or count tables."""
 
+import hashlib
 import math
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -21,7 +23,7 @@ from vidstate.video.activities.joining.parts import Part, in_order
 from vidstate.video.activities.joining.tables import joined_tables
 from vidstate.video.activities.joining.videos import placed_videos
 from vidstate.video.media.footage import Coverage
-from vidstate.video.media.frames import Video, open_video
+from vidstate.video.media.frames import Video, image_files, open_video
 from vidstate.video.media.schedule import Span
 
 RESERVED_NAMES = (
@@ -30,6 +32,7 @@ RESERVED_NAMES = (
     "summary.csv",
     "labels.csv",
 )  # these lie beside the recordings' folders
+OPENING_BYTES = 2**18  # of a video, which with its size tell it from any other
 
 Input = str | os.PathLike[str] | Counts
 
@@ -48,6 +51,21 @@ class Source:
     @property
     def label(self) -> str:
         return str(self.paths[0]) if self.paths else self.name
+
+    @cached_property
+    def identity(self) -> str:
+        """The same wherever it lies and whatever part is read, also once later parts of a video have been joined."""
+        if self.table:
+            return hashlib.sha256(self.table.times.tobytes() + self.table.values.tobytes()).hexdigest()
+        first = self.paths[0] if not self.paths[0].is_dir() else image_files(self.paths[0])[0]
+        with first.open("rb") as file:
+            return hashlib.sha256(file.read(OPENING_BYTES) + str(first.stat().st_size).encode()).hexdigest()
+
+    @property
+    def aliases(self) -> list[str]:
+        """Its name; then its file's, and those that it would have among namesakes in other folders."""
+        paths = [path.absolute() for path in self.paths[:1]]
+        return [self.name, *(name for path in paths for name in (path.name, *_longer_names(path)))]
 
     def clock(self, offsets: Sequence[float] = (0.0,)) -> Clock | None:
         """From what is known of the beginning or else from the files' names, given where each file starts."""
@@ -90,9 +108,12 @@ class Opened(NamedTuple):
 def open_sources(inputs: Input | Iterable[Input], fps: float | None, join: bool, columns: Sequence[str] = ()) -> Opened:
     """Tables are expected to have `columns`, such as a scene's, or else those of the first."""
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Counts) else inputs
-    items = [item for each in listed for item in ([each] if isinstance(each, Counts) else recordings_in(Path(each)))]
+    groups: list[Sequence[Path | Counts]] = [
+        [each] if isinstance(each, Counts) else recordings_in(Path(each)) for each in listed
+    ]
+    items = [item for group in groups for item in group]
     sources, failures = [], list[Exception]()
-    for item, name in zip(items, _unique_names(items), strict=True):
+    for item, name in zip(items, _unique_names([stem for group in groups for stem in _stems(group)]), strict=True):
         try:
             sources.append(_open(item, name, fps, columns))
             columns = columns or (table.columns if (table := sources[0].table) else ())
@@ -121,9 +142,29 @@ def excerpt(source: Source, span: Span) -> tuple[Counts, float]:
     return Counts(table.times[first:last] - offset, table.values[first:last], table.columns, duration), offset
 
 
-def _unique_names(items: Sequence[Path | Counts]) -> list[str]:
+def _stems(group: Sequence[Path | Counts]) -> list[str]:
+    """Namesakes at different places within one folder are told apart by their subfolders, not by their order."""
+    stems = [_stem(item) if isinstance(item, Path) else "counts" for item in group]
+    longer = [iter(_longer_names(item) if isinstance(item, Path) else []) for item in group]
+    while True:
+        places = {(stem.casefold(), getattr(item, "parent", None)) for stem, item in zip(stems, group, strict=True)}
+        folders = Counter(stem for stem, _ in places)
+        renamed = [
+            next(own, stem) if folders[stem.casefold()] > 1 else stem for stem, own in zip(stems, longer, strict=True)
+        ]
+        if renamed == stems:
+            return stems
+        stems = renamed
+
+
+def _longer_names(path: Path) -> list[str]:
+    """`100_cam`, `DCIM_100_cam` and so on."""
+    folders = [folder.name for folder in path.absolute().parents if folder.name]
+    return ["_".join([*folders[depth::-1], _stem(path)]).lstrip(".") for depth in range(len(folders))]
+
+
+def _unique_names(stems: Sequence[str]) -> list[str]:
     """Names that differ in more than letter case, since many file systems ignore it."""
-    stems = [_stem(item) if isinstance(item, Path) else "counts" for item in items]
     plain, taken = {stem.casefold() for stem in stems}, set(RESERVED_NAMES)
     numbers: dict[str, int] = {}
     names = []

@@ -36,12 +36,16 @@ def copy_suffix(streams: Sequence[Stream]) -> str:
 class Copier:
     """Writes a file in the format of `copy_suffix`, whatever the path's own suffix.
 
-    Second 0 is the first packet, which should be a key frame. Sound that goes back in time is left out.
+    Second 0 is the first packet, which should be a key frame. What is shown before that is left out, as is
+    sound that goes back in time.
     """
 
     def __init__(self, path: str | os.PathLike[str], streams: Sequence[Stream]) -> None:
         self._container = av.open(f"file:{Path(path).absolute()}", "w", format=FORMATS[copy_suffix(streams)])
         self._streams = {each.index: self._container.add_stream_from_template(each, opaque=True) for each in streams}
+        for each in streams:
+            if each.codec_context.codec_tag == "hvc1":  # the only tag of HEVC that Apple's players accept
+                self._streams[each.index].codec_context.codec_tag = "hvc1"
         self._origin: Fraction | None = None
         self._last: dict[int, int] = {}  # each stream's latest decoding time
 
@@ -53,7 +57,7 @@ class Copier:
             return
         self._origin = shown * tick if self._origin is None else self._origin
         origin = round(self._origin / tick)
-        if packet.stream.type != "video" and shown < max(origin, self._last.get(index, -math.inf) + 1):
+        if shown < origin or (packet.stream.type != "video" and shown <= self._last.get(index, -math.inf)):
             return
         stored = shown - _reordering(packet) if packet.dts is None and index not in self._last else packet.dts
         earliest = self._last[index] + 1 if index in self._last else stored

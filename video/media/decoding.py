@@ -48,7 +48,7 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     return streams[0]
 
 
-def _is_idr(data: bytes) -> bool:
+def is_idr(data: bytes) -> bool:
     """Whether an H.264 packet ends all prediction from earlier pictures, which not every key frame does."""
     place, kinds = 0, set()
     while place + 4 < len(data):  # MP4 and Matroska give the length of each unit
@@ -180,7 +180,7 @@ class Decoder:
             shown = earliest + 2 * margin if packet.pts is None else self._seconds(packet.pts)
             spare = earliest + wait - shown if 0 < wait < math.inf else -math.inf  # before the next wanted picture
             if packet.is_keyframe and spare > -2 * LEAST_STEP:
-                is_clean = self._codec.name != "h264" or _is_idr(bytes(packet))
+                is_clean = self._codec.name != "h264" or is_idr(bytes(packet))
                 # Any other key frame may only start a gradual refresh, so the run before it stays.
                 last_run = max((number for number, each in enumerate(held) if each.is_keyframe), default=0)
                 if dropped := len(held) if is_clean else last_run:
@@ -218,7 +218,7 @@ class Decoder:
             if packet and is_spare and not self._live:
                 spare.append(packet)
                 continue
-            if spare and not (packet and packet.is_keyframe and _is_idr(bytes(packet))):
+            if spare and not (packet and packet.is_keyframe and is_idr(bytes(packet))):
                 self._codec.skip_frame = "NONREF"
                 yield from spare
             spare.clear()

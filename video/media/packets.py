@@ -9,7 +9,7 @@ from av.stream import Stream
 
 from vidstate.video.media.containers import open_container
 from vidstate.video.media.copying import picture_and_sound
-from vidstate.video.media.decoding import Decoder
+from vidstate.video.media.decoding import Decoder, is_idr
 from vidstate.video.media.frames import Video
 
 
@@ -18,6 +18,15 @@ class Timed(NamedTuple):
     is_picture: bool
     stored: float  # its decoding time, in seconds
     shown: float
+
+    @property
+    def is_key(self) -> bool:
+        return self.is_picture and self.packet.is_keyframe
+
+    @property
+    def is_clean(self) -> bool:
+        """Of a key frame: whether it is a whole picture, and not perhaps the start of a gradual refresh."""
+        return self.packet.stream.codec_context.name != "h264" or is_idr(bytes(self.packet))
 
 
 @contextmanager

@@ -74,7 +74,13 @@ def activity(
         progress("Opening") as advance,
         result_folder(output, [], [*inputs, *filter(None, [labels])], overwrite) as out,
     ):
-        from vidstate.io.activity_files import CACHE_FOLDER, check_one_scene, claim_run, write_results
+        from vidstate.io.activity_files import (
+            CACHE_FOLDER,
+            check_one_scene,
+            check_teaching_kept,
+            claim_run,
+            write_results,
+        )
         from vidstate.video.activities.failures import require_any
         from vidstate.video.activities.scene import Scene
         from vidstate.video.activities.sources import open_sources
@@ -87,6 +93,8 @@ def activity(
         opened = open_sources(inputs, fps, join, given.segmenter.columns if isinstance(given, Scene) else ())
         require_any(opened.sources, opened.failures)
         check_one_scene(output, {source.name for source in opened.sources}, given, bool(labels))
+        if not overwrite:
+            check_teaching_kept(output, given, opened.sources if labels else ())
         claim_run(out, opened.sources, None if labels else scene, clip_options)  # labels change the scene
         result = vs.video.activity(
             opened,

@@ -39,10 +39,10 @@ from vidstate.video.media.copying import FORMATS
 SCENE, REPORT, SUMMARY = "scene.vidstate", "report.html", "summary.csv"
 RECEIPT, CACHE_FOLDER = ".made-from", ".cache"
 TABLES = ("segments.csv", "segments.json", "bursts.csv", "counts.csv")
-PICTURES = tuple(f"{CLIPS_FOLDER}/{kind}-#.jpg" for kind in ("segment", "burst", "moment"))
+PICTURES = tuple(f"{CLIPS_FOLDER}/{kind}-#.jpg" for kind in ("segment", "burst", "dismissed", "moment"))
 FILMS = tuple(
     f"{CLIPS_FOLDER}/{kind}-{part}{suffix}"
-    for kind in ("segment", "burst")
+    for kind in ("segment", "burst", "dismissed")
     for part in ("#", "#-#")
     for suffix in FORMATS
 )
@@ -86,6 +86,20 @@ def check_one_scene(folder: Path, names: Collection[str], scene: Scene | None, i
         f"{folder} holds results for {listing(others)}, whose states would mean something else under a new scene. "
         f"Add --scene {folder / SCENE}, give all the recordings together, or choose another folder"
     )
+
+
+def check_teaching_kept(folder: Path, given: Scene | None, relabelled: Sequence[Source]) -> None:
+    """The folder's scene may be the only one to hold what earlier labels taught."""
+    kept = (given.teachers if isinstance(given, Scene) else set()) | {source.identity for source in relabelled}
+    try:
+        earlier = load(folder / SCENE)
+    except (ValueError, OSError):
+        return
+    if isinstance(earlier, Scene) and earlier.teachers - kept:
+        raise ValueError(
+            f"{folder / SCENE} has learnt from labels that this run would forget. Add --scene {folder / SCENE} to keep "
+            f"them, or --overwrite to start afresh"
+        )
 
 
 def _is_summary(path: Path, but: Collection[str]) -> bool:
@@ -184,4 +198,5 @@ def _summary(recording: Recording, segments: pd.DataFrame) -> dict[str, Any]:
         **({"quick": quick._asdict()} if quick else {}),
         "segments": records(segments),
         "bursts": records(recording.bursts),
+        **({} if recording.dismissed is None else {"dismissed": records(recording.dismissed)}),
     }

@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,6 @@ UNUSUAL = 6  # segments put first, but never more than half of them, unless they
 EMBEDDED_BYTES = 2_000_000  # of thumbnails; the rest are linked, so that the page stays quick
 MAIN_COLUMNS = 3
 LEAST_SHARE = 0.05
-OPENING_BYTES = 1 << 18  # of a video, which tell it from any other
 UNSAFE_IN_SCRIPT = re.compile("[<\ud800-\udfff]")
 
 Json = dict[str, Any]
@@ -83,6 +81,7 @@ def _recording(recording: Recording, entries: Sequence[Entry], recordings: int, 
     starts = extraction.starts.tolist() if extraction else []
     return {
         "name": recording.name,
+        "aliases": recording.reading.source.aliases[:2],  # the others would tell of the folders above it
         "identity": _identity(recording),
         "start": recording.offset,
         "end": recording.end,
@@ -101,18 +100,7 @@ def _recording(recording: Recording, entries: Sequence[Entry], recordings: int, 
 
 def _identity(recording: Recording) -> str:
     """What the browser keeps a recording's edits under: the same in every run on it, and no other recording's."""
-    digest = hashlib.sha256(os.fsencode(recording.name))
-    with suppress(OSError):
-        for path in recording.paths[:1]:  # later parts may be added, and times still count from the first
-            if path.is_file():
-                with path.open("rb") as file:
-                    digest.update(file.read(OPENING_BYTES if recording.reading.job else -1))
-                digest.update(str(path.stat().st_size).encode())
-            else:
-                digest.update(os.fsencode(f"{path.resolve()} {path.stat().st_mtime_ns}"))
-            return digest.hexdigest()[:20]
-    digest.update(recording.counts.values.tobytes())
-    return digest.hexdigest()[:20]
+    return hashlib.sha256(os.fsencode(recording.name + recording.reading.source.identity)).hexdigest()[:20]
 
 
 def _entry(recording: Recording, entry: Entry, pictures: _Pictures) -> Json:

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 
+from tests.video.activities import yard
 from vidstate.video.activities.review.copies import copy_clips
 from vidstate.video.media.frames import open_video
 
@@ -83,6 +84,20 @@ def test_a_clip_is_the_sources_own_picture_and_sound(tmp_path, name, codec, soun
             assert is_run_of(packets(tmp_path / clips[1].file, kind), packets(video.path, kind))
     if sound:
         assert clips[1].start + tone(tmp_path / clips[1].file) == pytest.approx(6, abs=0.15)
+
+
+@pytest.mark.parametrize("x264", ["open-gop=1:b-adapt=0:bframes=3", "intra-refresh=1:bframes=0"])
+def test_a_clip_shows_its_start_where_key_frames_are_not_clean(tmp_path, x264):
+    images = [frame.image for frame in yard.frames(12, yard.walker(0, 12), fps=FPS)]
+    video = open_video(yard.record(tmp_path / "a.mp4", images, FPS, f"keyint=20:{x264}"))
+    (clip,) = copy_clips([video], [0], [(6.5, 9, "visit")], tmp_path, lambda _: None)
+    with av.open(str(tmp_path / clip.file)) as container:
+        assert min(packet.pts for packet in container.demux() if packet.size) == 0
+    with av.open(str(tmp_path / clip.file)) as container:
+        shown = {
+            round((clip.start + frame.time) * FPS): frame.to_ndarray(format="rgb24") for frame in container.decode()
+        }
+    assert all(np.abs(shown[number] - images[number].astype(int)).mean() < 4 for number in range(65, 90))
 
 
 def test_a_turned_video_stays_turned(tmp_path):

@@ -10,6 +10,7 @@ from tests.video.activities import yard
 from vidstate.video.activities.clock import stopwatch, times_in_names
 from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.limits import read_limits, read_moment
+from vidstate.video.activities.folders import recordings_in
 from vidstate.video.activities.sources import open_sources
 
 
@@ -106,10 +107,16 @@ def test_a_card_is_searched_to_any_depth_but_not_its_bin_or_earlier_results(tmp_
     sources, failures = open_sources(tmp_path / "card", None, False)
     found = [source.paths[0].relative_to(tmp_path / "card").as_posix() for source in sources]
     assert (found, failures) == ([wanted[3], *wanted[:3], wanted[4]], [])
-    assert [source.name for source in sources] == ["c", "b", "a", "a-2", "top"]
+    assert [source.name for source in sources] == ["c", "b", "10_a", "other_a", "top"]
 
 
 def test_names_are_unique_even_where_case_is_ignored(tmp_path):
     files = ["a/cam.mp4", "b/CAM.mp4", "cam-2.mp4", "report.html.mp4", "...mp4", "2025.03.01.mp4"]
     sources, _ = open_sources([yard.film(tmp_path / file, 0.2) for file in files], None, join=False)
     assert [source.name for source in sources] == ["cam", "CAM-3", "cam-2", "report.html-2", "recording", "2025.03.01"]
+
+
+def test_a_video_among_many_photographs_is_not_lost(tmp_path):
+    for name in ("1.jpg", "2.jpg", "3.jpg", "4.mp4"):
+        (tmp_path / name).touch()
+    assert recordings_in(tmp_path) == [tmp_path, tmp_path / "4.mp4"]

@@ -79,6 +79,27 @@ def test_a_lone_oddity_marked_false_takes_no_others_with_it():
     assert vs.video.activity(counts, labels=labels).recordings[0].active_seconds == 38 * 60
 
 
+def test_a_visit_of_quite_another_length_is_neither_false_nor_named(taught):
+    later = tally(9000, (100, 160, 1), (1000, 1600, 1), (3000, 6000, 0))
+    segments = vs.video.activity(later, scene=taught).recordings[0].segments.query("active == 1")
+    assert (list(segments.start), list(segments.label)) == ([1000, 3000], ["", ""])
+
+
+@pytest.mark.parametrize("kept", [[""], []], ids=["by a split", "by saying nothing"])
+def test_trimming_a_visit_leaves_its_like_alone(untaught, kept):
+    counts = tally(3000, *((100 + 600 * visit, 220 + 600 * visit, 2) for visit in range(4)))
+    rows = [(100, 130, ""), (130, 220, "idle")] if kept else [(190, 220, "idle")]
+    labels = pd.DataFrame(rows, columns=["start", "end", "label"])
+    (recording,) = vs.video.activity(counts, scene=untaught, labels=labels).recordings
+    assert recording.active_seconds == 3 * 120 + (30 if kept else 90)
+
+
+def test_new_labels_of_a_recording_replace_its_old_ones_whatever_part_is_read(taught):
+    labels = first(MONDAY[1], draught="post")
+    scene = vs.video.activity(MONDAY[0], scene=taught, labels=labels, start=100).scene
+    assert outcome(scene, *TUESDAY) == {"caller": {""}, "waiting": {""}, "draught": {"post"}, "cleaner": {""}}
+
+
 def test_unfamiliar_activity_takes_no_name():
     known = tally(3000, *((100 + 300 * visit, 160 + 300 * visit, 0) for visit in range(9)))
     scene = vs.video.activity(known, labels=pd.DataFrame({"start": [100], "end": [160], "label": ["post"]})).scene
@@ -149,7 +170,10 @@ CLEAN = [
 )
 def test_labels_as_people_save_them(tmp_path, text):
     (tmp_path / "labels.csv").write_bytes(text.encode())
-    assert list(read_labels(tmp_path / "labels.csv", ["007", "Gate"]).itertuples(index=False, name=None)) == CLEAN
+    assert (
+        list(read_labels(tmp_path / "labels.csv", [["007"], ["Gate", "Gate.mp4"]]).itertuples(index=False, name=None))
+        == CLEAN
+    )
 
 
 @pytest.mark.parametrize(
@@ -159,10 +183,10 @@ def test_labels_as_people_save_them(tmp_path, text):
         ("a,-1,4,x", "line 2.*not a time"),
         ("a,1,4,x\na,3,6,y", "line 3.*within another label"),
         ("a,1,4,x\na,1,4,y", "line 3.*within another label"),
-        ("c,1,4,x", "labels are of `c`.*`a`, `b`"),
+        ("a.tue,1,4,x", "labels are of `a.tue`.*`a`, `b`"),
     ],
 )
 def test_bad_labels_are_refused_with_their_place(tmp_path, rows, message):
     (tmp_path / "labels.csv").write_text(f"recording,start,end,label\n{rows}\n")
     with pytest.raises(ValueError, match=message):
-        read_labels(tmp_path / "labels.csv", ["a", "b"])
+        read_labels(tmp_path / "labels.csv", [["a", "a.mp4"], ["b", "b.mp4"]])

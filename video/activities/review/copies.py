@@ -35,7 +35,7 @@ def copy_clips(
                 cutter.begin(streams, start)
                 for timed in packets:
                     cutter.take(timed)
-                    if timed.packet.is_keyframe:
+                    if timed.is_key:
                         advance(min(max(timed.stored / last, 0), 1))
                     if not cutter.needs(end):
                         break
@@ -54,7 +54,7 @@ class _Cutter:
     def __init__(self, wanted: Sequence[Wanted], folder: Path, unfinished: ExitStack) -> None:
         self._due, self._folder, self._unfinished = deque(sorted(wanted)), folder, unfinished
         self._open: list[_Part] = []
-        self._held: list[Timed] = []  # from the last key frame on
+        self._held: list[Timed] = []  # from the last key frame on, or the one before if that is not clean
         self._parts = Counter[str]()
         self._coding: object = None
         self._reached = -math.inf
@@ -75,18 +75,22 @@ class _Cutter:
         if timed.is_picture:
             self._reached = timed.stored
             self._close(timed.stored - INTERLEAVING)
-            if timed.packet.is_keyframe:
+            if timed.is_key:
                 self._start_until(timed.shown - TIME_SLACK)
-                self._held = [
-                    timed,
-                    *(each for each in self._held if not each.is_picture and each.shown >= timed.shown),
-                ]
+                self._forget_before(timed)
         if self._held and self._held[0] is not timed:
             self._held.append(timed)
         for part in self._open:
             self._write(part, timed)
         if timed.is_picture:
             self._start_until(timed.stored)
+
+    def _forget_before(self, key: Timed) -> None:
+        keys = [place for place, each in enumerate(self._held) if each.is_key]
+        if keys and not key.is_clean:
+            del self._held[: keys[-1]]
+        else:
+            self._held = [key, *(each for each in self._held if not each.is_picture and each.shown >= key.shown)]
 
     def _start_until(self, time: float) -> None:
         while self._held and self._due and self._due[0][0] <= time:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from vidstate.video.activities.recording import Recording
-from vidstate.video.activities.segmenters.segmentation import NO_DATA
+from vidstate.video.activities.segmenters.segmentation import IDLE, NO_DATA
 
 NEIGHBOURS = 3  # an entry is unusual if even the few most like it are unlike it
 LEAST_TO_RANK = 3
@@ -19,7 +19,7 @@ NOTABLE_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Entry:
-    name: str  # segment-001 for the first row of the segments, burst-001 for that of the bursts
+    name: str  # segment-001 for the first row of the segments, and burst-001 and dismissed-001 likewise
     start: float
     end: float
     state: int | None  # None for a burst
@@ -28,6 +28,7 @@ class Entry:
     mean: np.ndarray  # of each column of the counts
     is_novel: bool = False  # unlike any activity that the scene has learnt
     label: str = ""  # the name of its kind, where a reviewer has taught one
+    is_dismissed: bool = False  # found active, and left idle by labels; it lies within an idle segment
 
     @property
     def seconds(self) -> float:
@@ -43,10 +44,12 @@ class Entry:
 
     @property
     def shows_motion(self) -> bool:
-        return self.active or self.is_burst
+        return self.active or self.is_burst or self.is_dismissed
 
     @property
     def title(self) -> str:
+        if self.is_dismissed:
+            return "Taken as false"
         if self.active:
             return self.label or ("Unfamiliar activity" if self.is_novel else f"Activity {self.state}")
         return "Brief passer" if self.is_burst else "Idle" if self.has_data else "No data"
@@ -75,6 +78,12 @@ def list_entries(recording: Recording) -> list[Entry]:
     entries += [
         Entry(f"burst-{number:03}", start, end, None, False, None, mean(start, end))
         for number, (start, end) in enumerate(recording.bursts[["start", "end"]].itertuples(index=False), 1)
+    ]
+    entries += [
+        Entry(f"dismissed-{number:03}", start, end, IDLE, False, None, mean(start, end), is_dismissed=True)
+        for number, (start, end) in enumerate(
+            [] if recording.dismissed is None else recording.dismissed.to_numpy().tolist(), 1
+        )
     ]
     return sorted(entries, key=lambda entry: entry.start)
 

@@ -17,7 +17,7 @@ def edit_list(name: str, entries: Sequence[Entry], videos: Sequence[Video], star
     """A CMX 3600 list that plays everything that moved, back to back. `starts` places each video in the recording."""
     rate = _timecode_rate(videos[0].rate)
     lines, played, number = [f"TITLE: {_one_line(name)}", "FCM: NON-DROP FRAME"], 0, 0
-    for entry in (entry for entry in entries if entry.shows_motion):
+    for entry in (entry for entry in entries if entry.active or entry.is_burst):
         for video, (start, end) in _pieces(entry, videos, starts):
             first = round(start * rate)
             length = max(round(end * rate) - first, 1)
@@ -34,7 +34,7 @@ def chapters(entries: Sequence[Entry]) -> str:
         f"[CHAPTER]\nTIMEBASE=1/1000\nSTART={round(entry.start * 1000)}\nEND={round(entry.end * 1000)}\n"
         f"title={entry.title}\n"
         for entry in entries
-        if not entry.is_burst
+        if not (entry.is_burst or entry.is_dismissed)
     ]
     return "\n".join([";FFMETADATA1\n", *blocks])
 

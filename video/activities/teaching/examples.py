@@ -1,8 +1,7 @@
 """Segments as the rows from which names are learnt."""
 
-import hashlib
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,29 +10,32 @@ from vidstate.video.activities.counts import Counts
 from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSegmenter
 from vidstate.video.activities.segmenters.default.gauge import Gauge
 from vidstate.video.activities.segmenters.timeline import Timeline, window_edges
+from vidstate.video.activities.teaching.labels import IDLE_LABEL
+
+
+class Lesson(NamedTuple):
+    identity: str  # of a recording
+    counts: Counts
+    labels: pd.DataFrame  # timed as the counts are
 
 
 @dataclass(frozen=True)
 class Examples:
     """The active segments of one recording. A scene keeps them, so that later labels add to what it knows."""
 
-    fingerprint: str  # of the recording's counts
+    identity: str
     seconds: np.ndarray
     strengths: np.ndarray  # (segments, columns), each a mean over time
     kinds: np.ndarray  # the states that the scene gave them before it had any names
-    labels: tuple[str, ...]  # "" where the reviewer said nothing
+    labels: tuple[str | None, ...]  # "" for a true visit of no stated kind, and None where the reviewer said nothing
 
     @classmethod
-    def of(cls, segments: pd.DataFrame, timeline: Timeline, base: ChainSegmenter, fingerprint: str = "") -> Self:
+    def of(cls, segments: pd.DataFrame, timeline: Timeline, base: ChainSegmenter, identity: str = "") -> Self:
         spans = segments[["start", "end"]].to_numpy()
         windows = (timeline.means(window_edges(start, end, base.gauge.window)) for start, end in spans)
         strengths = np.reshape([mean_strength(each, base.gauge) for each in windows], (-1, len(base.columns)))
-        labels = tuple(segments["label"]) if "label" in segments else ("",) * len(segments)
-        return cls(fingerprint, np.diff(spans).ravel(), strengths, segments["state"].to_numpy(int), labels)
-
-
-def fingerprint(counts: Counts) -> str:
-    return hashlib.sha256(counts.times.tobytes() + counts.values.tobytes()).hexdigest()
+        labels = tuple(segments["label"]) if "label" in segments else (None,) * len(segments)
+        return cls(identity, np.diff(spans).ravel(), strengths, segments["state"].to_numpy(int), labels)
 
 
 def mean_strength(windows: np.ndarray, gauge: Gauge) -> np.ndarray:
@@ -43,9 +45,12 @@ def mean_strength(windows: np.ndarray, gauge: Gauge) -> np.ndarray:
 
 
 def labelled(segments: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """The active segments. One gives way to its parts within labels, if they are most of it or of their labels."""
+    """The active segments. One gives way to its named parts, if they are most of it or of their labels.
+
+    A segment is an example of what is false only if most of it is called so, and none of it is kept.
+    """
     active, edges = segments[segments["active"] == 1], labels[["start", "end"]].to_numpy()
-    rows: list[tuple[float, float, int, str]] = []
+    rows: list[tuple[float, float, int, str | None]] = []
     for start, end, state in active[["start", "end", "state"]].itertuples(index=False):
         near = slice(edges[:, 1].searchsorted(start, "right"), edges[:, 0].searchsorted(end))
         parts = [
@@ -53,5 +58,12 @@ def labelled(segments: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
             for (first, last), label in zip(edges[near], labels["label"].iloc[near], strict=True)
             if 2 * (min(end, last) - max(start, first)) >= min(end - start, last - first)
         ]
-        rows += parts or [(start, end, state, "")]
-    return pd.DataFrame(rows, columns=["start", "end", "state", "label"])
+        if named := [part for part in parts if part[3] not in ("", IDLE_LABEL)]:
+            rows += named
+        elif any(label == "" for *_, label in parts):
+            rows.append((start, end, state, ""))
+        else:
+            is_false = 2 * sum(last - first for first, last, *_ in parts) >= end - start
+            rows.append((start, end, state, IDLE_LABEL if is_false else None))
+    table = pd.DataFrame([row[:3] for row in rows], columns=["start", "end", "state"])
+    return table.assign(label=pd.Series([row[3] for row in rows], dtype=object))

@@ -2,8 +2,8 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
-from pathlib import PureWindowsPath
 from typing import TypeAlias
 
 import numpy as np
@@ -22,13 +22,16 @@ Labels: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Refuse = Callable[[np.ndarray, str, str], None]  # given the faulty rows, a column, and what is wrong there
 
 
-def read_labels(given: Labels, recordings: Sequence[str]) -> pd.DataFrame:
-    """In order of time, with each recording and each name spelt in one way. Rows of other recordings are kept."""
+def read_labels(given: Labels, recordings: Sequence[Sequence[str]]) -> pd.DataFrame:
+    """In order of time, with each name spelt in one way. Rows of other recordings are kept.
+
+    Each recording is given as what it may be called, its own name first.
+    """
     table, refuse = _from_frame(given) if isinstance(given, pd.DataFrame) else _from_file(read_table(given))
     if "recording" not in table:
         if len(recordings) > 1:
             raise ValueError("the labels need a column `recording`, since there are several")
-        table["recording"] = recordings[0]
+        table["recording"] = recordings[0][0]
     refuse(table["recording"].eq("").to_numpy(), "recording", "names no recording")
     refuse(~table["start"].between(0, np.inf, "left").to_numpy(), "start", "is not a time within a recording")
     refuse(~table["end"].between(table["start"], np.inf, "neither").to_numpy(), "end", "is not after its start")
@@ -76,15 +79,16 @@ def _heeding_active(table: pd.DataFrame, active: np.ndarray | int) -> pd.DataFra
     return table.assign(label=np.where(np.equal(active, 0), IDLE_LABEL, table["label"]))
 
 
-def _matched(given: pd.Series, recordings: Sequence[str]) -> pd.Series:
-    """A recording may be called in any letter case, or by its file's name."""
-    known = {name_key(name): name for name in recordings}
-    found = {
-        name: known.get(name_key(name)) or known.get(name_key(PureWindowsPath(name).stem)) for name in given.unique()
-    }
+def _matched(given: pd.Series, recordings: Sequence[Sequence[str]]) -> pd.Series:
+    """In any letter case. An alias counts if no other recording has it."""
+    uses = Counter(key for aliases in recordings for key in set(map(name_key, aliases)))
+    known = {key: aliases[0] for aliases in recordings for key in map(name_key, aliases) if uses[key] == 1}
+    known |= {name_key(aliases[0]): aliases[0] for aliases in recordings}
+    found = {name: known.get(name_key(name)) for name in given.unique()}
     others = [name for name, own in found.items() if own is None]
     if others and len(others) == len(found):
-        raise ValueError(f"the labels are of {listing(others)}, and this run's recordings are {listing(recordings)}")
+        names = listing(aliases[0] for aliases in recordings)
+        raise ValueError(f"the labels are of {listing(others)}, and this run's recordings are {names}")
     if others:
         warnings.warn(f"the labels of {listing(others)} teach nothing here, since this run has none", stacklevel=4)
     return given.map(lambda name: found[name] or name)

@@ -14,7 +14,7 @@ from vidstate.video.activities.segmenters.default.chain_segmenter import ChainSe
 from vidstate.video.activities.segmenters.protocol import Cut, Orders, Segmenter
 from vidstate.video.activities.segmenters.segmentation import IDLE
 from vidstate.video.activities.teaching.corrections import corrected, joined
-from vidstate.video.activities.teaching.examples import Examples, fingerprint, labelled
+from vidstate.video.activities.teaching.examples import Examples, Lesson, labelled
 from vidstate.video.activities.teaching.labels import IDLE_LABEL
 from vidstate.video.activities.teaching.naming import Naming
 from vidstate.video.activities.teaching.online import NamingFollower
@@ -30,17 +30,16 @@ class NamedSegmenter:
     examples: tuple[Examples, ...]
 
     @classmethod
-    def learn(cls, segmenter: Segmenter, recordings: Sequence[tuple[Counts, pd.DataFrame]]) -> Self:
-        """From recordings with their labels. What a segmenter was taught from other recordings still holds."""
+    def learn(cls, segmenter: Segmenter, lessons: Sequence[Lesson]) -> Self:
+        """What a segmenter was taught from other recordings still holds."""
         before = segmenter if isinstance(segmenter, cls) else cls(segmenter, (IDLE_LABEL,), None, ())
         spellings = {name_key(name): name for name in before.names}
-        examples = {each.fingerprint: each for each in before.examples}
-        for counts, labels in recordings:
-            if len(labels) or fingerprint(counts) not in examples:
+        examples = {each.identity: each for each in before.examples}
+        for identity, counts, labels in lessons:
+            if len(labels) or identity not in examples:
                 own = [label and spellings.setdefault(name_key(label), label) for label in labels["label"]]
                 segments = labelled(before.untaught.cut(counts).segments, labels.assign(label=own))
-                found = Examples.of(segments, before.base.timeline(counts), before.base, fingerprint(counts))
-                examples[found.fingerprint] = found
+                examples[identity] = Examples.of(segments, before.base.timeline(counts), before.base, identity)
         naming = Naming.learn(list(examples.values()), before.base.gauge.timing, before.untaught.novel_state)
         return cls(before.untaught, tuple(spellings.values()), naming, tuple(examples.values()))
 

@@ -13,7 +13,7 @@ from vidstate.inference.em.fitting import fit
 from vidstate.inference.em.result import FitWarning
 from vidstate.inference.queries.posteriors import log_densities
 from vidstate.models.papers.activity_chain import SHOWN
-from vidstate.models.papers.named_kinds import LEAST_SPREAD, log_survival, mean_rows, named_kinds
+from vidstate.models.papers.named_kinds import LEAST_SPREAD, log_survival, mean_rows, named_kinds, with_strays
 from vidstate.models.structures.base import MAX_STATES
 from vidstate.models.structures.mixture import Mixture
 from vidstate.video.activities.segmenters.default.timing import Timing
@@ -23,10 +23,10 @@ from vidstate.video.activities.teaching.labels import IDLE_LABEL
 
 @dataclass(frozen=True)
 class Naming:
-    """The mixture has a state for each name within each kind, and then one for the rest of each kind."""
+    """The mixture has a state for each name within each kind, and then those for each kind's rest and strays."""
 
     model: Mixture
-    labels: tuple[str, ...]  # of its states; "" for the rest of a kind
+    labels: tuple[str, ...]  # of its states; "" for a rest or strays
     kinds: np.ndarray  # those that it has seen, rising
     timing: Timing
 
@@ -36,15 +36,20 @@ class Naming:
         own = np.concatenate([each.kinds for each in examples])
         labels, kinds = [label for each in examples for label in each.labels], np.unique(own)
         pairs = list(zip(labels, kinds.searchsorted(own).tolist(), strict=True))
-        if not (named := {pair: state for state, pair in enumerate(sorted({pair for pair in pairs if pair[0]}))}):
+        named = {pair: state for state, pair in enumerate(sorted({(label, kind) for label, kind in pairs if label}))}
+        if not named:
             return None
-        if len(named) + len(kinds) > MAX_STATES:
+        if len(named) + 2 * len(kinds) > MAX_STATES:
             raise ValueError(f"the labels cut the scene's kinds into over {MAX_STATES:,} parts; use fewer names")
         rows = np.concatenate([_rows(each, kinds, timing) for each in examples])
-        search = _Search(rows, kinds.searchsorted(own), np.array([named.get(pair, -1) for pair in pairs]), list(named))
+        # A visit of no stated kind is known to be one of the rest, where the only alternative is to be false.
+        has_name = {kind for label, kind in named if label != IDLE_LABEL}
+        rests = {pair: len(named) + pair[1] for pair in pairs if pair[0] == "" and pair[1] not in has_name}
+        states = rests | named
+        search = _Search(rows, kinds.searchsorted(own), np.array([states.get(pair, -1) for pair in pairs]), list(named))
         # What is unfamiliar is no kind, so one example cannot speak for all of it.
-        model = search.best({kind for _, kind in named if kinds[kind] != novel})
-        return cls(model, (*(label for label, _ in named), *[""] * len(kinds)), kinds, timing)
+        model = search.best({kind for _, kind in named if kinds[kind] != novel} - {kind for _, kind in rests})
+        return cls(model, (*(label for label, _ in named), *[""] * 2 * len(kinds)), kinds, timing)
 
     def name(self, segments: Examples, is_over: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Each segment's likeliest label, and its probability. One that is not over will last at least as long."""
@@ -78,7 +83,9 @@ class _Search:
         self._spreads = np.array([each[:, 0].std() for each in taught + members])
         self._starts = [np.array(list(map(_smoothed, taught + members, self._usual))) for _ in range(2)]
         for kind in set(of_named):  # the second start has the rest at what is least like the examples
-            apart = cdist(_points(members[kind]), _points(rows[(kinds == kind) & (known >= 0)])).min(axis=1)
+            apart = cdist(_points(members[kind]), _points(rows[np.isin(known, np.flatnonzero(of_named == kind))])).min(
+                axis=1
+            )
             self._starts[1][len(of_named) + kind] = _smoothed(members[kind][[apart.argmax()]], usual[kind])
 
     def best(self, claimed: set[int]) -> Mixture:
@@ -90,7 +97,7 @@ class _Search:
             trial = self._fit(mean_rows(best), without)
             if self._score(best) - self._score(trial) <= self._price(best, kind):
                 best, is_used = trial, without
-        return best
+        return with_strays(best, self._usual[len(self._of_named) :], 1 / (len(self._rows) + 1))
 
     def _price(self, model: Mixture, kind: int) -> float:
         """BIC's, for the parameters in which a kind's rest differs from the nearest name.

@@ -63,7 +63,7 @@ class NamingFollower:
         strength = mean_strength(np.reshape(windows, (-1, len(self._base.columns))), gauge)
         # Until a rest has been reported, the segment may have ended with the last window that showed anything.
         seconds = max((end if is_over else self._last_shown(start)) - start, gauge.window)
-        segment = Examples("", np.array([seconds]), strength[None], np.array([self._open["state"]]), ("",))
+        segment = Examples("", np.array([seconds]), strength[None], np.array([self._open["state"]]), (None,))
         state, self._due = int(self._states(segment, is_over)[0][0]), self._now + self._base.time_scale
         if state != self._state:
             kind = "state" if self._is_told else self._open["type"]
