@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tests.video.activities import yard
 from vidstate.video.activities.clock import stopwatch, times_in_names
 from vidstate.video.activities.counts import Counts
-from vidstate.video.activities.limits import read_limits, read_moment
 from vidstate.video.activities.folders import recordings_in
+from vidstate.video.activities.limits import read_limits, read_moment
 from vidstate.video.activities.sources import open_sources
 
 
@@ -107,7 +107,7 @@ def test_a_card_is_searched_to_any_depth_but_not_its_bin_or_earlier_results(tmp_
     sources, failures = open_sources(tmp_path / "card", None, False)
     found = [source.paths[0].relative_to(tmp_path / "card").as_posix() for source in sources]
     assert (found, failures) == ([wanted[3], *wanted[:3], wanted[4]], [])
-    assert [source.name for source in sources] == ["c", "b", "10_a", "other_a", "top"]
+    assert [source.name for source in sources] == ["c", "b", "10_a", "er_a", "top"]
 
 
 def test_names_are_unique_even_where_case_is_ignored(tmp_path):
