@@ -105,8 +105,12 @@ def saved(page, names=(NAME,)):
     assert download.value.suggested_filename == "labels.csv"
     page.saved_file = download.value.path()
     assert page.saved_file.read_text("utf-8").startswith("recording,start,end,label\n")
-    table = read_labels(shutil.copy(page.saved_file, page.saved_file.with_suffix(".csv")), names)
+    table = read_labels(shutil.copy(page.saved_file, page.saved_file.with_suffix(".csv")), [[name] for name in names])
     return table.to_numpy().tolist()
+
+
+def load(page, name, content):
+    page.set_input_files("#file", {"name": name, "mimeType": "text/csv", "buffer": content})
 
 
 def press(page, *keys):
@@ -195,6 +199,9 @@ def test_dragging_over_the_picture_finds_what_moved_there(output, show):
     assert page.locator("#hits .when").all_inner_texts() == ["23:59:39", "23:59:51", "00:00:03"]
     page.fill("#region", "100,110,60,10")
     page.wait_for_selector("text=Nothing moved there")
+    for typed, answer in ("0,0,100%,20%", "there once"), ("0,0,wide,9", "not a region"), ("900 0 9 9", "covers none"):
+        page.fill("#region", typed)
+        page.wait_for_selector(f"#found:has-text('{answer}')")
 
 
 def test_a_busy_index_is_kept_small_by_longer_ticks(result, monkeypatch):
@@ -230,12 +237,28 @@ def test_a_review_by_mouse_is_saved_and_survives_a_reload(output, visits, show):
     assert "--labels labels.csv" in page.inner_text("#message")
     assert "not saved" not in page.inner_text("#status")
 
+    with page.expect_download() as download:
+        page.click("#save-kinds")
+    times = pd.read_csv(download.value.path(), index_col="kind")
+    assert times.loc[[f"'{HOSTILE}", 'post, "late"', "Marked false"], "segments"].tolist() == [1, 1, 2]
+    assert times["seconds"].sum() == pytest.approx(END, abs=0.3)
+
     other = show(output)
-    other.set_input_files("#file", {"name": "a.csv", "mimeType": "text/csv", "buffer": b"start,end\n1,2\n"})
-    other.wait_for_selector("text=a.csv was not loaded")
     other.set_input_files("#file", page.saved_file)
     other.wait_for_selector("text=Loaded 4 rows")
+    head = "recording,start,end,label\n"
+    for name, text in {
+        "semicolons.csv": f"{head}a,1,2,cat".replace(",", ";").encode(),
+        "clock.csv": f"{head}a,1,2,cat\na,1:30,1:40,cat".encode(),
+        "latin.csv": f"{head}a,1,2,café".encode("latin-1"),
+    }.items():
+        load(other, name, text)
+        other.wait_for_selector(f"text=/{name} was not loaded.*--labels {name}/")
     assert saved(other) == [*rows, passer]
+    called = f"{NAME}.mp4".upper().replace('"', '""')
+    load(other, "alias.csv", f'\ufeff{head.title()}"{called}",80,90,fox'.encode())
+    other.wait_for_selector("text=Loaded 1 row")
+    assert kinds(other)["fox"] == 10
 
 
 def test_a_review_by_keyboard_with_no_clips(result, visits, tmp_path, show):
@@ -250,6 +273,10 @@ def test_a_review_by_keyboard_with_no_clips(result, visits, tmp_path, show):
     assert saved(page) == [merged, named]
     press(page, "Shift+Z", "x", "k", "k", "r", "n", *"Dog", "Shift+Enter")
     assert saved(page) == [[*merged[:3], "Dog"], [*named[:3], "Dog"], halves[0], [*halves[1][:3], "idle"]]
+    press(page, "x", "x", "k", "n", *"fox")  # still in its box
+    assert [row[3] for row in saved(page)] == ["fox", "Dog", "", "idle"]
+    press(page, "m")
+    assert re.search("Merged as “fox”.*“Dog”", page.inner_text("#message"))
 
 
 def test_a_visit_that_a_quick_pass_of_two_files_missed_is_cut_out_of_idle_time(result, tmp_path, show):
@@ -279,7 +306,8 @@ def test_edits_belong_to_their_recording_and_given_labels_are_the_reviewers(resu
     press(page, "j", "j", "j", "x")  # never saved
 
     namesake = yard.film(tmp_path / f"{NAME}.mp4", 1)
-    elsewhere = report(result, tmp_path / "other", recordings=(replace(recording, paths=(namesake,)),))
+    reading = replace(recording.reading, source=replace(recording.reading.source, paths=(namesake,)))
+    elsewhere = report(result, tmp_path / "other", recordings=(replace(recording, reading=reading),))
     page.goto((elsewhere / "report.html").as_uri())
     assert "Marked false" not in kinds(page)
 
@@ -295,6 +323,41 @@ def test_edits_belong_to_their_recording_and_given_labels_are_the_reviewers(resu
     assert [row[3] for row in saved(page, names)] == ["cat", "cat", "idle", "owl"]
     page.click("text=Confirm 1 predicted")
     assert saved(page, names)[2] == [NAME, *visits[2], "cat"]
+    press(page, "r", "r", "j", "r", "n", "Backspace", "Enter")  # each is predicted again, and then loses that name
+    assert [row[3] for row in saved(page, names)] == ["cat", "", "", "idle", "owl"]
+    assert [kinds(page)[name] for name in ("cat", "Unnamed visit")] == pytest.approx([6, 12], abs=1)
+    press(page, "r", "ArrowRight", "s")  # the parts keep a predicted name
+    assert kinds(page)["cat"] == pytest.approx(12, abs=1)
+
+
+def test_what_labels_made_idle_is_played_and_confirmed_named_or_restored(result, output, visits, tmp_path, show):
+    (recording,) = result.recordings
+    segments = recording.segments[6:].assign(label="").reset_index(drop=True)
+    segments.loc[0, "start"] = 0
+    taught = replace(recording, segments=segments, dismissed=pd.DataFrame(visits[:3], columns=["start", "end"]))
+    own, clips = output / NAME / "clips", tmp_path / NAME / "clips"
+    clips.mkdir(parents=True)
+    for number in (1, 2, 3):
+        for suffix in ("jpg", "mp4"):
+            shutil.copy(own / f"segment-00{2 * number}.{suffix}", clips / f"dismissed-00{number}.{suffix}")
+    names = [f"dismissed-00{number}" for number in (1, 2, 3)]
+    write_clips(clips, [Clip(name, f"{name}.mp4", a - 2, b + 2) for name, (a, b) in zip(names, visits, strict=False)])
+    labels = pd.DataFrame([[NAME, *visits[0], "idle"]], columns=["recording", "start", "end", "label"])
+    page = show(report(result, tmp_path, recordings=(taught,), labels=labels))
+    spent = {"Activity 2": 18, "Brief passer": 1, "Taken as false": 12, "Marked false": 6, "Idle": END - 37}
+    assert kinds(page) == pytest.approx(spent, abs=1.5)
+    assert [page.inner_text("#segment-count"), page.locator(".lane .dismissed").count()] == ["1", 2]
+    assert page.locator("#segments .found .shot").count() == 3 * 3
+
+    press(page, "j")
+    played_from(page, "dismissed-001.mp4")
+    press(page, "x", "j")
+    played_from(page, "dismissed-002.mp4")
+    press(page, "c", "j", "x")
+    assert saved(page) == [[NAME, *visit, label] for visit, label in zip(visits, ["", "idle", ""], strict=False)]
+    assert page.inner_text("#segment-count") == "3"
+    press(page, "r", "n", *"fox", "Enter")
+    assert kinds(page)["fox"] == pytest.approx(6, abs=1)
 
 
 def test_an_unusual_moment_plays_and_a_clip_that_cannot_is_linked(result, output, visits, tmp_path, show):
@@ -303,8 +366,11 @@ def test_an_unusual_moment_plays_and_a_clip_that_cannot_is_linked(result, output
     (clips / "odd.mkv").write_bytes(b"no browser plays this")
     parts = [Clip("segment-008", "segment-002.mp4", 38, 48), Clip("segment-008", "segment-004.mp4", 48, 58)]
     write_clips(clips, [Clip("segment-002", "odd.mkv", 2, 12), *parts])
-    page = show(report(result, tmp_path, [Moment(NAME, "moment-001", 47.4, 49, 48, (60, 60, 75, 90))]))
+    page = show(report(result, tmp_path, [Moment(NAME, "moment-001", 47.4, 47.9, 47.6, (60, 60, 75, 90))]))
     page.wait_for_function("document.querySelector('#moments img').naturalWidth")
+    assert page.inner_text("#moments .when") == "1. 00:00:17"
+    page.click(".lane .moment")
+    assert page.inner_text("#clock") in ("00:00:17", "00:00:18")
     page.click("#moments .shot")
     assert played_from(page, "segment-002.mp4") == pytest.approx(47.4 - 38, abs=0.3)
     assert played_from(page, "segment-004.mp4") < 0.3  # the second part follows the first

@@ -40,6 +40,8 @@ def activity_report(result: Activity, output: Path, failures: Sequence[Exception
         quick=skipped_in(recordings),
         view=_view(recordings[0]),
         has_events=recordings[0].events is not None,
+        has_moments=bool(moments),
+        has_dismissed=any(each.dismissed is not None and len(each.dismissed) for each in recordings),
         class_maps=maps.values(),
         bic_charts={what: bic_chart(orders, what) for what, orders in curves.items() if len(orders) > 1},
         trajectory=trajectory_chart(recordings, cumulative=not is_colour),

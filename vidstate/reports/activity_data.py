@@ -107,6 +107,8 @@ def _entry(recording: Recording, entry: Entry, pictures: _Pictures) -> Json:
     listed: Json = {"name": entry.name, "start": entry.start, "end": entry.end, "state": entry.state}
     if entry.active:
         listed |= {"label": entry.label, "novel": entry.is_novel, "confidence": round(entry.confidence or 0, 2)}
+    if entry.is_dismissed:
+        listed["dismissed"] = True
     if entry.shows_motion and recording.reading.job is None:
         shares, columns = entry.mean / (entry.mean.sum() or 1), recording.counts.columns
         main = [index for index in np.argsort(-shares)[:MAIN_COLUMNS] if shares[index] >= LEAST_SHARE]

@@ -9,9 +9,11 @@ from scipy.spatial import KDTree
 from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.segmenters.segmentation import IDLE, NO_DATA
 
-NEIGHBOURS = 3  # an entry is unusual if even the few most like it are unlike it
+MOST_ALIKE = 3  # entries that are like each other can still be unusual
+RARE = 0.25  # of all the entries, at most
 LEAST_TO_RANK = 3
-LEAST_APART = 0.1  # from them; any nearer is the same thing again
+LEAST_APART = 0.15  # from the rest, as twice the length is; any nearer is the same thing again
+TIMES_APART = 2  # as far as the usual entry is from its own neighbours
 LENGTH_WEIGHT = 0.2  # ten times the length, or the rate, counts for about a third of a wholly different mix
 NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
@@ -81,15 +83,22 @@ def list_entries(recording: Recording) -> list[Entry]:
     ]
     entries += [
         Entry(f"dismissed-{number:03}", start, end, IDLE, False, None, mean(start, end), is_dismissed=True)
-        for number, (start, end) in enumerate(
-            [] if recording.dismissed is None else recording.dismissed.to_numpy().tolist(), 1
-        )
+        for number, (start, end) in enumerate(_dismissed(recording), 1)
     ]
     return sorted(entries, key=lambda entry: entry.start)
 
 
+def _dismissed(recording: Recording) -> list[list[float]]:
+    """Each within the idle segment at its middle, since a label may have kept one end of it."""
+    if recording.dismissed is None or recording.dismissed.empty:
+        return []
+    spans, segments = recording.dismissed.to_numpy(), recording.segments[["start", "end"]].to_numpy()
+    idle = segments[segments[:, 1].searchsorted(spans.mean(axis=1))]
+    return spans.clip(idle[:, :1], idle[:, 1:]).tolist()
+
+
 def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple[int, str]]:
-    """The indices of entries that are unlike the others, the least alike first, each with what sets it apart."""
+    """The indices of entries that stand apart from most, the least alike first, each with what sets it apart."""
     novel = [
         (index, "unlike any activity that the scene has learnt")
         for index, entry in enumerate(entries)
@@ -101,14 +110,16 @@ def rank_unusual(entries: Sequence[Entry], columns: Sequence[str]) -> list[tuple
     rates, lengths = means.sum(axis=1), np.array([max(entry.seconds, 0.1) for entry in entries])
     shares = means / rates[:, None]
     points = np.column_stack([np.sqrt(shares), LENGTH_WEIGHT * np.log(np.column_stack([lengths, rates]))])
-    distances, _ = KDTree(points).query(points, min(NEIGHBOURS + 1, len(entries)))
-    apart = distances[:, 1:].mean(axis=1)  # the nearest point is the entry itself
+    few = max(int(RARE * len(entries)), 1)
+    distances, _ = KDTree(points).query(points, min(few, MOST_ALIKE) + 1)  # the nearest point is the entry itself
+    apart = distances[:, -1]
+    least = max(LEAST_APART, TIMES_APART * float(np.median(apart)))
     lengths, rates = lengths / np.median(lengths), rates / np.median(rates)
     present = np.count_nonzero(shares >= NOTABLE_SHARE, axis=0)
     return novel + [
         (index, _reason(shares[index], present, len(entries), columns, lengths[index], rates[index]))
-        for index in np.argsort(-apart, kind="stable").tolist()
-        if apart[index] >= LEAST_APART and not entries[index].is_novel
+        for index in np.argsort(-distances.sum(axis=1), kind="stable").tolist()
+        if apart[index] >= least and not entries[index].is_novel
     ]
 
 
@@ -117,7 +128,7 @@ def _reason(
 ) -> str:
     reasons = []
     rarest = int(np.argmax(np.where(shares >= NOTABLE_SHARE, shares / np.maximum(present, 1), 0)))
-    if 0 < present[rarest] <= total / 2:
+    if 0 < present[rarest] <= max(RARE * total, 1):
         reasons.append(f"{shares[rarest]:.0%} {columns[rarest]}, which marks {present[rarest]} of {total} segments")
     for ratio, more, less in ((length, "longer", "shorter"), (rate, "busier", "quieter")):
         if max(ratio, 1 / ratio) >= NOTABLE_RATIO:

@@ -14,7 +14,7 @@ from vidstate.video.media.footage import Log, joined_pictures
 from vidstate.video.media.frames import as_frames, fit_size
 from vidstate.video.media.proxy import PREVIEW_PIXELS
 
-STILLS = 3  # in an active segment's thumbnail
+STILLS = 3  # in a visit's thumbnail
 FULL_ENOUGH = 0.75  # of the fullest frame, for a key frame to take its place
 SHORT_REST = 10.0  # seconds; a filmstrip gains a still each time that this doubles
 LONGEST_STRIP = 8
@@ -34,7 +34,7 @@ def still_times(recording: Recording, entry: Entry) -> np.ndarray:
     if not entry.shows_motion:
         return _filmstrip(extraction.times[rows], is_key, entry)
     merit = np.where(is_key, fullness / FULL_ENOUGH, fullness)
-    shares = np.array_split(np.arange(len(rows)), min(STILLS if entry.active else 1, len(rows)))
+    shares = np.array_split(np.arange(len(rows)), min(1 if entry.is_burst else STILLS, len(rows)))
     return extraction.times[rows[[_best(share, merit[share]) for share in shares]]]
 
 

@@ -8,20 +8,42 @@ function namesInUse() {
   return [...namesSeen].filter((name) => names.includes(name));
 }
 
+let isNameTyped = false; // and not yet given
+
+function nameAsTyped(rows) {
+  const label = tidyLabel(byId("name").value, namesBeyond(rows));
+  byId("player").focus({ preventScroll: true });
+  isNameTyped = false;
+  nameRows(rows, label);
+}
+
+/** A name that is still in its box, a kind's or the player's, is given before anything is saved. */
+function finishTyping() {
+  if (isNameTyped && player.spot) nameAsTyped([player.row]);
+  else if (document.activeElement?.matches(".name")) document.activeElement.blur();
+}
+
 function drawEditor() {
   const { row } = player;
   const names = namesInUse();
   const kind = kinds.get(row.kind);
   byId("editor").hidden = row.kind === "no-data";
-  if (document.activeElement !== byId("name")) byId("name").value = kind.name;
+  if (document.activeElement !== byId("name")) [byId("name").value, isNameTyped] = [kind.name, false];
   Object.assign(byId("name-kind"), {
     hidden: kind.fixed,
     textContent: `Whole kind (${kind.rows.length.toLocaleString("en")})`,
   });
   byId("confirm").hidden = !row.predicted;
-  Object.assign(byId("false"), { disabled: !row.found, ariaPressed: String(row.kind === "false") });
+  Object.assign(byId("false"), {
+    disabled: !row.found,
+    title: isFalse(row) ? "It did happen" : "Nothing happened here",
+  });
+  byId("false").firstChild.data = isFalse(row) ? "Restore " : "False ";
   byId("merge").disabled = !nextVisit(row);
-  byId("forget").disabled = !saidOf(row).length;
+  Object.assign(byId("forget"), {
+    disabled: !saidOf(row).length && !hasOnlyGuess(row),
+    title: hasOnlyGuess(row) ? "Remove the predicted name" : "Take back what you said of it",
+  });
   const chip = (name, index) =>
     make(
       "button",
@@ -45,19 +67,15 @@ function splitHere() {
 }
 
 function setUpEditor() {
-  const name = (rows) => {
-    const label = tidyLabel(byId("name").value, namesBeyond(rows));
-    byId("player").focus({ preventScroll: true });
-    nameRows(rows, label);
-  };
-  byId("name-one").onclick = () => name([player.row]);
-  byId("name-kind").onclick = () => name(kinds.get(player.row.kind).rows);
+  byId("name").oninput = () => (isNameTyped = true);
+  byId("name-one").onclick = () => nameAsTyped([player.row]);
+  byId("name-kind").onclick = () => nameAsTyped(kinds.get(player.row.kind).rows);
   // The player waits for a name that is being typed, which would otherwise go to whatever plays next.
   addEventListener("focusin", ({ target }) => target.matches("#name, .name") && (player.playsOn = false));
   byId("name").onkeydown = ({ key, shiftKey, isComposing }) => {
     if (key === "Enter" && !isComposing) byId(shiftKey && !byId("name-kind").hidden ? "name-kind" : "name-one").click();
   };
-  byId("confirm").onclick = () => nameRows([player.row], player.row.label);
+  byId("confirm").onclick = () => confirmRows([player.row]);
   byId("false").onclick = () => toggleFalse(player.row);
   byId("split").onclick = splitHere;
   byId("merge").onclick = () => merge(player.row);
@@ -65,6 +83,7 @@ function setUpEditor() {
   byId("undo").onclick = undo;
   byId("redo").onclick = redo;
   byId("save").onclick = saveLabels;
+  byId("save-kinds").onclick = saveKinds;
   byId("load").onclick = () => byId("file").click();
   byId("file").onchange = loadLabels;
   byId("message").lastChild.onclick = () => tell();

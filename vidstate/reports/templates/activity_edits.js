@@ -2,7 +2,7 @@
 
 const SHORTEST_PART = 0.05; // seconds, on either side of a split
 
-const markOver = (recording, { start, end }, label) => ({ recording: recording.name, start, end, label });
+const markOver = ({ name }, { start, end }, label, more) => ({ recording: name, start, end, label, ...more });
 
 function say(marks, unsaid = []) {
   const [added, removed] = [sorted(marks), sorted(unsaid)];
@@ -12,25 +12,39 @@ function say(marks, unsaid = []) {
   );
 }
 
-/** With no label, a row goes back to what was found, but keeps any edges that the reviewer gave it. */
+/** Whether a row would be the same visit, or brief passer, with no mark. */
+const isAsFound = ({ entry, start, end }) => entry.state !== 0 && start === entry.start && end === entry.end;
+
+/** With no label, a named row becomes a visit of no stated kind. That needs no mark, if it was found so. */
 function nameRows(rows, label) {
-  const asFound = (row) => row.entry.state === 0 || (row.start === row.entry.start && row.end === row.entry.end);
-  const marked = rows.filter((row) => row.mark);
-  const kept = label ? rows : marked.filter((row) => !asFound(row));
+  const changed = label ? rows : rows.filter((row) => row.visit && row.label);
+  const kept = changed.filter((row) => label || row.entry.label || !isAsFound(row));
   say(
     kept.map((row) => markOver(row.recording, row, label)),
-    marked.map((row) => row.mark),
+    changed.flatMap((row) => row.mark ?? []),
   );
 }
 
-const toggleFalse = (row) => nameRows([row], row.kind === "false" ? "" : IDLE);
+const confirmRows = (rows) => say(rows.map((row) => markOver(row.recording, row, isFalse(row) ? IDLE : row.label)));
+
+/** What is restored gets back the name that it had. If the run left it idle, it takes a mark to say that it is true. */
+function toggleFalse(row) {
+  const { recording, mark } = row;
+  if (!isFalse(row)) say([markOver(recording, row, IDLE, { was: mark })]);
+  else if (!mark?.was && isAsFound(row)) say([], [mark]);
+  else say([markOver(recording, row, mark?.was?.label ?? "", { guess: mark?.was?.guess })]);
+}
 
 /** A reviewer's marks on a row or, for idle time, their cuts at its ends. */
 const saidOf = (row) =>
   row.mark
     ? [row.mark]
     : marksOf(row.recording).filter((mark) => !row.found && isCut(mark) && [row.start, row.end].includes(mark.start));
-const forget = (row) => say([], saidOf(row));
+
+const hasOnlyGuess = (row) => row.visit && row.predicted && !row.mark;
+const forget = (row) => (hasOnlyGuess(row) ? nameRows([row], "") : say([], saidOf(row)));
+
+const guessOf = (row) => (row.visit && row.predicted ? row.label : undefined);
 
 const canSplit = (row, time) => row.start + SHORTEST_PART < time && time < row.end - SHORTEST_PART;
 
@@ -41,7 +55,8 @@ function split(row, time) {
         { start: time, end: row.end },
       ]
     : [{ start: time, end: time }];
-  say(parts.map((part) => markOver(row.recording, part, row.mark?.label ?? "")));
+  const label = isFalse(row) ? IDLE : (row.mark?.label ?? "");
+  say(parts.map((part) => markOver(row.recording, part, label, { guess: guessOf(row), was: row.mark?.was })));
 }
 
 /** The visit with which a row would merge. Time with no data cannot be part of one. */
@@ -52,7 +67,12 @@ function nextVisit(row) {
   return row.visit && next?.visit ? next : null;
 }
 
+/** The reviewer's name goes before a predicted one, and the earlier before the later. */
 function merge(row) {
-  const next = nextVisit(row);
-  say([markOver(row.recording, { start: row.start, end: next.end }, row.mark?.label || next.mark?.label || "")]);
+  const both = [row, nextVisit(row)];
+  const kept = both.find((each) => each.mark?.label) ?? both.find((each) => each.label) ?? row;
+  const lost = both.find((each) => each.label && each.label !== kept.label);
+  const whole = { start: row.start, end: both[1].end };
+  say([markOver(row.recording, whole, kept.mark?.label ?? "", { guess: guessOf(kept) })]);
+  if (lost) tell(`Merged as “${kept.label}”, and the name “${lost.label}” is dropped. Undo brings it back.`);
 }

@@ -56,7 +56,7 @@ function drawKind(kind, longest) {
         onchange: ({ target }) => nameRows(kind.rows, tidyLabel(target.value, namesBeyond(kind.rows))),
         onkeydown: ({ key, target }) => key === "Enter" && target.blur(),
       });
-  const predicted = kind.rows.filter((row) => row.predicted).length;
+  const predicted = kind.rows.filter((row) => row.predicted);
   const column = !kind.fixed && commonestColumn(kind.rows);
   return make(
     "div.kind",
@@ -73,8 +73,8 @@ function drawKind(kind, longest) {
       {},
       name,
       column && make("span.muted.small", {}, `mostly ${column}`),
-      predicted > 0 &&
-        make("button.small", { onclick: () => nameRows(kind.rows, kind.name) }, `Confirm ${predicted} predicted`),
+      predicted.length > 0 &&
+        make("button.small", { onclick: () => confirmRows(predicted) }, `Confirm ${predicted.length} predicted`),
     ),
     make(
       "div.spent",
@@ -87,7 +87,8 @@ function drawKind(kind, longest) {
 }
 
 function drawCaption(row, onclick) {
-  const mine = row.mark && row.kind !== "false" && (row.predicted || !row.label ? "your edges" : "yours");
+  const onlyEdges = row.label ? row.predicted : row.kind !== UNNAMED;
+  const mine = row.mark && row.kind !== "false" && (onlyEdges ? "your edges" : "yours");
   const tags = [row.predicted && "predicted", mine].filter(Boolean).map((text) => make("span.tag", {}, text));
   const times = onclick ? make("button.when", { onclick }, when(row)) : make("b", {}, when(row));
   return make(

@@ -1,6 +1,8 @@
 // A mark is one thing that the reviewer has said, and a row of the labels file: { recording, start, end, label }.
 // Marks are spans of time, so they hold however a later run cuts the recording. Lists of them are never changed in place.
 // A mark with no length is a cut in idle time, which says nothing and is not saved.
+// Two more fields are the page's own: `guess` is the predicted name of a part that was split off or merged, and
+// `was` is what a false mark replaced.
 
 const IDLE = "idle";
 
@@ -21,7 +23,6 @@ function overlaid(marks, added) {
 }
 
 /** Names that differ only in letter case or spacing are one name, as they are when vidstate reads the file. */
-function tidyLabel(text, known) {
-  const key = (name) => name.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
-  return [IDLE, ...known].find((name) => key(name) === key(text)) ?? text.trim();
-}
+const nameKey = (name) => name.normalize("NFKC").toLowerCase().toUpperCase().trim().replace(/\s+/g, " ");
+
+const tidyLabel = (text, known) => [IDLE, ...known].find((name) => nameKey(name) === nameKey(text)) ?? text.trim();

@@ -155,7 +155,7 @@ function drawScreen() {
       make("a", { href: clip.file }, clip.file.split("/").at(-1)),
     ];
   else if (!clip && row.recording.size && row.kind !== "no-data")
-    note = [row.entry.state === 0 ? "Idle time has stills, and no clip." : "There is no clip of this moment."];
+    note = [isIdle(row.entry) ? "Idle time has stills, and no clip." : "There is no clip of this moment."];
   byId("note").replaceChildren(...note);
   fill(byId("strip"), [!(plays && row.found) && stillsOf(row).length > 1 && drawStrip(row)]);
   Object.assign(byId("scrub"), { min: row.start, max: row.end });

@@ -1,16 +1,20 @@
 // What the page shows: each recording's entries with the reviewer's marks laid over them, and the kinds that result.
 
 const NO_DATA = -1;
+const UNNAMED = "state 0"; // the kind of a visit that is of none of the scene's own
 const SLIVER = 0.5; // seconds; less of a segment than this, left beside a mark, is the same edge found again
 const FIXED_KINDS = new Map([
   ["burst", { title: "Brief passer", colour: "#1c232b" }],
+  ["dismissed", { title: "Taken as false", colour: "#7d6b5d" }],
   ["false", { title: "Marked false", colour: "#9aa3ad" }],
   ["idle", { title: "Idle", colour: "#c3cad3" }],
   ["no-data", { title: "No data", colour: "#6b7480" }],
 ]);
 
 const isBurst = (entry) => entry.state === null;
-const moves = (entry) => isBurst(entry) || entry.state > 0;
+const isIdle = (entry) => entry.state === 0 && !entry.dismissed;
+const moves = (entry) => isBurst(entry) || entry.state > 0 || !!entry.dismissed;
+const isFalse = ({ kind }) => kind === "false" || kind === "dismissed";
 
 /** The one of several spans that best stands for another: a visit if it touches one, and then the longest overlap. */
 function standingFor(span, spans, isVisit) {
@@ -20,12 +24,14 @@ function standingFor(span, spans, isVisit) {
 }
 
 function newRow(recording, { start, end }, entry, mark) {
-  const label = mark?.label || entry.label || "";
+  const label = (mark ? mark.label || mark.guess : entry.label) || "";
   const burst = isBurst(entry) && end - start < seconds(entry) + SLIVER;
   let kind = entry.state === NO_DATA ? "no-data" : "idle";
   if (label) kind = label === IDLE ? "false" : `named ${label}`;
   else if (burst) kind = "burst";
-  else if (mark || entry.state > 0) kind = `state ${Math.max(entry.state, 0)}`;
+  else if (entry.state > 0 && !entry.label) kind = `state ${entry.state}`;
+  else if (mark) kind = UNNAMED;
+  else if (entry.dismissed) kind = "dismissed";
   const found = kind !== "idle" && kind !== "no-data";
   return {
     recording,
@@ -37,20 +43,24 @@ function newRow(recording, { start, end }, entry, mark) {
     burst,
     kind,
     found,
-    visit: found && kind !== "false",
-    predicted: !!label && !mark?.label,
+    visit: found && !isFalse({ kind }),
+    predicted: kind === "dismissed" || (!!label && !mark?.label),
   };
 }
 
-/** The parts of an entry that no mark covers. A brief passer goes whole, or not at all. */
-function remains(entry, marks) {
-  const inside = marks.filter((mark) =>
-    isCut(mark) ? entry.state === 0 && holds(entry, mark.start) : overlap(mark, entry) > INSTANT,
+/** The parts of an entry that no span covers. A brief passer goes whole, or not at all. */
+function remains(entry, spans) {
+  const inside = spans.filter((span) =>
+    isCut(span) ? isIdle(entry) && holds(entry, span.start) : overlap(span, entry) > INSTANT,
   );
   if (!inside.length || isBurst(entry)) return inside.length ? [] : [entry];
-  const edges = [entry.start, ...inside.flatMap((mark) => [mark.start, mark.end]), entry.end];
-  const parts = edges.flatMap((start, index) => (index % 2 ? [] : [{ start, end: edges[index + 1] }]));
-  return parts.filter((part) => seconds(part) > (entry.state ? SLIVER : INSTANT));
+  const parts = [];
+  let start = entry.start;
+  for (const span of inside.sort(byStart)) {
+    parts.push({ start, end: span.start });
+    start = Math.max(start, span.end);
+  }
+  return [...parts, { start, end: entry.end }].filter((part) => seconds(part) > (isIdle(entry) ? INSTANT : SLIVER));
 }
 
 function layRows(recording, marks) {
@@ -62,8 +72,9 @@ function layRows(recording, marks) {
     });
   const ofBursts = new Set(own.filter((row) => row.burst).map((row) => row.mark));
   const cutting = marks.filter((mark) => !ofBursts.has(mark)); // idle time runs on beneath a brief passer
+  cutting.push(...recording.entries.filter((entry) => entry.dismissed));
   const rest = recording.entries.flatMap((entry) =>
-    remains(entry, entry.state === 0 ? cutting : marks).map((part) => newRow(recording, part, entry)),
+    remains(entry, isIdle(entry) ? cutting : marks).map((part) => newRow(recording, part, entry)),
   );
   return [...rest, ...own].sort(byStart);
 }
@@ -88,7 +99,8 @@ const rowAt = (recording, time) => rowFor({ recording, start: time, end: time + 
 
 function titleOf({ kind, label, entry }) {
   if (FIXED_KINDS.has(kind)) return FIXED_KINDS.get(kind).title;
-  return label || (entry.novel ? "Unfamiliar activity" : entry.state > 0 ? `Activity ${entry.state}` : "Unnamed visit");
+  if (label || kind === UNNAMED) return label || "Unnamed visit";
+  return entry.novel ? "Unfamiliar activity" : `Activity ${entry.state}`;
 }
 
 /** Each kind takes the palette's place for the state of its longest row or, if another has that, the first free one. */
@@ -96,7 +108,7 @@ function inColour(own) {
   const places = [];
   const unplaced = [];
   for (const kind of own.sort((one, other) => !!one.name - !!other.name || other.seconds - one.seconds)) {
-    const place = kind.example.entry.state - 1;
+    const place = kind.key === UNNAMED ? -1 : kind.example.entry.state - 1;
     if (place >= 0 && !places[place]) places[place] = kind;
     else unplaced.push(kind);
   }

@@ -43,16 +43,31 @@ function describeHits(hits) {
   ];
 }
 
-/** From `x,y,width,height` in the video's pixels. Anything else ends the search. */
+/** The `edges` of `x,y,width,height`, in pixels or percentages as `--watch` takes them, or else the `fault` in it. */
+function readRegion(text) {
+  if (!text.trim()) return {};
+  const { size } = recordings[0];
+  const share = (cell, index) =>
+    cell.endsWith("%") ? Number(cell.slice(0, -1) || NaN) / 100 : Number(cell || NaN) / size[index % 2];
+  const shares = text.trim().split(/[\s,;]+/).map(share);
+  if (shares.length !== 4 || !shares.every(Number.isFinite))
+    return { fault: "That is not a region to search. Type x,y,width,height, in pixels or such as 0,0,100%,30%." };
+  const [x, y, width, height] = shares;
+  const across = (from, by) => [from, from + by].map((edge) => clamp(edge, 0, 1)).sort((one, other) => one - other);
+  const [[left, right], [top, bottom]] = [across(x, width), across(y, height)];
+  if (left === right || top === bottom) return { fault: `That region covers none of the ${size.join("×")} picture.` };
+  return { edges: [left, top, right, bottom] };
+}
+
 async function searchRegion() {
   const words = data.motion && (await (search.index ??= unpack(data.motion)));
-  const [x, y, width, height, ...more] = byId("region").value.split(",").map(Number);
-  const isRegion = x >= 0 && y >= 0 && width > 0 && height > 0 && !more.length;
-  const edges = [x, y, x + width, y + height].map((edge, side) => Math.min(edge / recordings[0].size[side % 2], 1));
-  byId("chosen").hidden = byId("clear").hidden = !isRegion;
-  if (isRegion) byId("chosen").style.inset = insetOf(edges);
-  search.hits = isRegion && words ? findMotion(words, edges) : null;
-  byId("found").replaceChildren(...describeHits(search.hits));
+  const { edges, fault } = readRegion(byId("region").value);
+  byId("chosen").hidden = !edges;
+  byId("clear").hidden = !edges && !fault;
+  byId("region").ariaInvalid = String(!!fault);
+  if (edges) byId("chosen").style.inset = insetOf(edges);
+  search.hits = edges && words ? findMotion(words, edges) : null;
+  byId("found").replaceChildren(...(fault ? [fault] : describeHits(search.hits)));
   pages.hits.page = timelinePages.page = 0;
   showList("hits", search.hits ?? []);
   drawTimeline();

@@ -61,7 +61,7 @@ function apply({ marks, spot }) {
 
 /** One step of the history, from pairs of a recording and its new marks. */
 function change(pairs) {
-  const marks = pairs.filter(([recording, own]) => !sameMarks(own, marksOf(recording)));
+  const marks = pairs.filter(([recording, own]) => JSON.stringify(own) !== JSON.stringify(marksOf(recording)));
   if (marks.length) {
     tell();
     past.push(apply({ marks, spot: player.spot }));

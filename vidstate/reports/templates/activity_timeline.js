@@ -74,9 +74,12 @@ function drawLane(lane) {
     return make(selector, { spot, style: `left: ${percent(left)}; width: ${percent(right - left)}; ${style}` });
   };
   const block = (row) => {
-    const classes = `${row.burst ? "burst" : "block"}${["false", "no-data"].includes(row.kind) ? `.${row.kind}` : ""}${isShown(row) ? "" : ".faded"}`;
+    const own = isFalse(row) || row.kind === "no-data" ? `.${row.kind}` : "";
+    const classes = `${row.burst ? "burst" : "block"}${own}${isShown(row) ? "" : ".faded"}`;
     return bar(`div.${classes}`, row, `background-color: ${kinds.get(row.kind).colour}`);
   };
+  const pin = (spot) =>
+    make("div.moment", { spot, style: `--at: ${percent(shareOf(lane, spot.start))}` }, `${moments.indexOf(spot) + 1}`);
   return make(
     "div.lane",
     { lane },
@@ -87,6 +90,10 @@ function drawLane(lane) {
       .filter((row) => row.kind !== "idle")
       .map(block),
     within(search.hits?.filter((hit) => hit.recording === recording) ?? []).map((hit) => bar("div.hit", hit)),
+    moments
+      .filter((spot) => spot.recording === recording && holds(lane, spot.start))
+      .reverse() // so that the most unusual lies on top
+      .map(pin),
     drawTicks(lane),
   );
 }
@@ -140,7 +147,7 @@ function pointedAt({ target, clientX }) {
     span.start,
     span.end - Math.min(0.2, seconds(span)),
   );
-  const isNarrow = (seconds(span) / seconds(lane)) * width < 4;
+  const isNarrow = target.matches(".moment") || (seconds(span) / seconds(lane)) * width < 4;
   return { spot: target.spot ?? rowAt(lane.recording, time), time: isNarrow ? span.start : time };
 }
 
@@ -170,7 +177,9 @@ function setUpTimeline() {
   timeline.onclick = (event) => {
     const pointed = pointedAt(event);
     byId("peek").hidden = true;
-    if (pointed) look(pointed.spot, { time: pointed.time, list: event.target.matches(".hit") ? search.hits : null });
+    if (event.target.matches(".moment")) look(pointed.spot, { list: moments });
+    else if (pointed)
+      look(pointed.spot, { time: pointed.time, list: event.target.matches(".hit") ? search.hits : null });
   };
   addEventListener("resize", () => drawTimeline());
 }

@@ -36,7 +36,8 @@ function wall(recording, time) {
 const calendar = (recording, time) => new Date(1000 * (wall(recording, time) + INSTANT)).toUTCString().split(/,? /);
 const moment = (recording, time) => (recording.clock ? calendar(recording, time)[4] : stopwatch(time));
 const day = (recording, time) => recording.clock && calendar(recording, time).slice(0, 4).join(" ");
-const when = ({ recording, start, end }) => `${moment(recording, start)} – ${moment(recording, end)}`;
+const when = ({ recording, start, end }) =>
+  [...new Set([start, end].map((time) => moment(recording, time)))].join(" – ");
 
 /** Where another player finds a moment: the time within its own file, and that file's name if there are several. */
 function placeInFile({ files, clock }, time) {
