@@ -86,9 +86,7 @@ class ResultFolder:
         return [path for path in dict.fromkeys(found) if os.path.lexists(path)]
 
     def _entry(self, path: Path, content: Path) -> bytes:
-        with content.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return json.dumps([path.relative_to(self.path).as_posix(), digest]).encode()
+        return json.dumps([path.relative_to(self.path).as_posix(), file_digest(content)]).encode()
 
     def _is_own(self, path: Path) -> bool:
         with suppress(OSError):
@@ -118,7 +116,7 @@ class ResultFolder:
 def result_folder(path: Path, names: Iterable[str], inputs: Iterable[Path], overwrite: bool) -> Iterator[ResultFolder]:
     """Hold a folder for one run that writes `names`, and publish its draft if the block finishes."""
     with ExitStack() as held:
-        folder = ResultFolder(path, held.enter_context(_locked_record(path, overwrite)), overwrite)
+        folder = ResultFolder(path, held.enter_context(locked_record(path, overwrite)), overwrite)
         folder.spare(inputs)
         folder.claim(names)
         for abandoned in filter(DRAFT.fullmatch, os.listdir(path)):  # noqa: PTH208
@@ -132,13 +130,18 @@ def result_folder(path: Path, names: Iterable[str], inputs: Iterable[Path], over
             )
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def published(text: str) -> str:
     """A path or a message, with each draft's files called by the names that they will have."""
     return DRAFT.sub("", text)
 
 
 @contextmanager
-def _locked_record(folder: Path, overwrite: bool) -> Iterator[BinaryIO]:
+def locked_record(folder: Path, overwrite: bool) -> Iterator[BinaryIO]:
     """Open after its header. The system drops the lock with the process, however that ends."""
     path = folder / RECORD
     if folder.exists() and not folder.is_dir():

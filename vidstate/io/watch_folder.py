@@ -5,7 +5,6 @@ with the drafts, so that other commands' results can share the place and are nev
 """
 
 import errno
-import hashlib
 import json
 import math
 import os
@@ -21,7 +20,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vidstate.io.model_files import load, save
-from vidstate.io.result_folder import HEADER, _locked_record
+from vidstate.io.result_folder import HEADER, file_digest, locked_record
 from vidstate.video.activities.scene import Scene, check_scene
 
 HIDDEN, SCENE_FILE = ".vidstate-watch", "scene.vidstate"
@@ -79,7 +78,7 @@ class WatchFolder:
             while self._kept and self._used + size > self.limit:
                 name = next(iter(self._kept))
                 with suppress(OSError):
-                    if not (path := self.path / name).is_symlink() and _digest(path) == self._kept[name].digest:
+                    if not (path := self.path / name).is_symlink() and file_digest(path) == self._kept[name].digest:
                         path.unlink()
                 self._forget(name)
             self._used += size
@@ -94,7 +93,7 @@ class WatchFolder:
     def adopt(self, draft: "Draft") -> None:
         """The record gains the file before the folder does, so a kill leaves it true."""
         name = draft.path.relative_to(self.path).as_posix()
-        kept = Kept(_digest(draft.scratch), draft.scratch.stat().st_size)
+        kept = Kept(file_digest(draft.scratch), draft.scratch.stat().st_size)
         with self._lock:
             self._forget(name)
             self._note(name, kept)
@@ -151,7 +150,7 @@ def watch_folder(path: Path, limit: int) -> Iterator[WatchFolder | None]:
     """Hold a folder for one watch. On a disk too full to begin a record, there is a warning and no folder."""
     with ExitStack() as held:
         try:
-            record = held.enter_context(_locked_record(path / HIDDEN, overwrite=False))
+            record = held.enter_context(locked_record(path / HIDDEN, overwrite=False))
         except (ValueError, OSError) as error:
             if getattr(error.__cause__ or error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
                 raise
@@ -167,8 +166,3 @@ def _vacant(path: Path) -> Path:
     if os.path.lexists(path):
         raise FileExistsError(errno.EEXIST, f"{path} is in the way")
     return path
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
