@@ -10,7 +10,7 @@ from vidstate.video.activities.recording import Recording
 from vidstate.video.activities.segmenters.segmentation import IDLE, NO_DATA
 
 MOST_ALIKE = 3  # entries that are like each other can still be unusual
-RARE = 0.25  # of all the entries, at most
+RARE = 0.2  # of all the entries, at most
 LEAST_TO_RANK = 3
 LEAST_APART = 0.15  # from the rest, as twice the length is; any nearer is the same thing again
 TIMES_APART = 2  # as far as the usual entry is from its own neighbours
