@@ -94,6 +94,12 @@ def test_trimming_a_visit_leaves_its_like_alone(untaught, kept):
     assert recording.active_seconds == 3 * 120 + (30 if kept else 90)
 
 
+def test_a_visit_of_no_stated_kind_stays_unnamed(untaught):
+    labels = MONDAY[1].query("label == 'cleaner'").head(2).assign(label=["Ann", ""])
+    segments = vs.video.activity(MONDAY[0], scene=untaught, labels=labels).recordings[0].segments
+    assert list(names_of(MONDAY[1].query("label == 'cleaner'"), segments)) == ["Ann", "", *["Ann"] * 6]
+
+
 def test_new_labels_of_a_recording_replace_its_old_ones_whatever_part_is_read(taught):
     labels = first(MONDAY[1], draught="post")
     scene = vs.video.activity(MONDAY[0], scene=taught, labels=labels, start=100).scene

@@ -83,7 +83,7 @@ class NamedSegmenter:
         segments = joined(segments, own["state"].diff().ne(0).to_numpy())
         cut = Cut(segments, bursts)
         if labels is not None and len(labels):
-            said = [self._said(row.label, row.start, row.end, segments, own) for row in labels.itertuples()]
+            said = [self._state(row.label, _commonest(own, row.start, row.end)) for row in labels.itertuples()]
             cut = corrected(cut, labels.assign(state=said), self.time_scale)
         at_middles = cut.segments["state"].to_numpy()[cut.segments["end"].searchsorted((own["start"] + own["end"]) / 2)]
         return cut, own.loc[is_active & (at_middles == IDLE), ["start", "end"]].reset_index(drop=True)
@@ -102,14 +102,8 @@ class NamedSegmenter:
         keys = list(map(name_key, self.names))
         return keys.index(name_key(label)) if label else kind + len(self.names) - 1
 
-    def _said(self, label: str, start: float, end: float, named: pd.DataFrame, own: pd.DataFrame) -> int:
-        """A visit of no stated kind takes that which fills most of it."""
-        if label:
-            return self._state(label, IDLE)
-        return _commonest(named, start, end) or self._state("", _commonest(own, start, end) or 1)
-
 
 def _commonest(segments: pd.DataFrame, start: float, end: float) -> int:
-    """Of the active states; 0 if there is none."""
+    """Of the active states, or else the first."""
     seconds = (segments["end"].clip(start, end) - segments["start"].clip(start, end)) * segments["active"]
-    return int(np.bincount(segments["state"].clip(IDLE), seconds).argmax())
+    return int(np.bincount(segments["state"].clip(IDLE), seconds).argmax()) or 1
