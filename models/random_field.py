@@ -6,7 +6,7 @@ from typing import Any
 import equinox as eqx
 import numpy as np
 
-from vidstate.models.constraints import satisfies
+from vidstate.models.constraints import intersection, satisfies
 from vidstate.models.mrf import MRF
 from vidstate.models.parameters import Axes, Declaration, Slot, Values, as_names
 from vidstate.models.priors import Prior, as_priors
@@ -40,8 +40,15 @@ class RandomField(Declaration):
         return tuple(getattr(self, axis) if isinstance(axis, str) else axis for axis in axes)
 
     def slots(self) -> dict[str, Slot]:
+        """A weight is constrained to its prior's support too."""
+        supports = {name: prior.distribution().support for name, prior in self.priors}
         slots = {
-            name: Slot(spec.constraint, (), tuple(map(int, self.own_axes(name)))) for name, spec in self.specs().items()
+            name: Slot(
+                intersection(spec.constraint, supports[name]) if name in supports else spec.constraint,
+                (),
+                tuple(map(int, self.own_axes(name))),
+            )
+            for name, spec in self.specs().items()
         }
         if shapeless := [name for name, slot in slots.items() if len(slot.own) < slot.constraint.event_dim]:
             raise ValueError(f"the weight `{shapeless[0]}` needs a `shape`")
@@ -56,5 +63,5 @@ class RandomField(Declaration):
             if value.shape != slots[name].shape:
                 raise ValueError(f"the weight `{name}` needs the shape {slots[name].shape}, not {value.shape}")
             if not satisfies(slots[name].constraint, value):
-                raise ValueError(f"the weight `{name}` is outside its constraint: {value}")
+                raise ValueError(f"the weight `{name}` is outside its constraint or its prior's support: {value}")
         return {name: given.get(name, slot.neutral()) for name, slot in slots.items()}

@@ -36,16 +36,18 @@ def fit_field(field: RandomField, data: Any, labels: Any, options: Options) -> F
     with precision():
         objectives, n_rows, n_labels = [], 0, 0
         for number, (example, given) in enumerate(zip(examples, labellings, strict=True)):
-            mrf = weights.started.mrf(example)
+            mrf = _first_mrf(weights.started, example)
             own = _checked(given, mrf, "the labels" + f" of example {number}" * (len(examples) > 1))
             objectives.append(objective_for(mrf, own))
-            n_rows, n_labels = n_rows + int(np.sum(own != UNKNOWN)), max(n_labels, mrf.n_labels)
+            n_rows, n_labels = n_rows + objectives[-1].n_nodes, max(n_labels, mrf.n_labels)
         if not n_rows:
-            raise ValueError("no node has a label, so there is nothing to learn from")
+            raise ValueError("no node has a label or, on a graph too wide for exact inference, labelled neighbours too")
         compiled: Compiled = {}
         terms = [_Term(weights, *pair, compiled) for pair in zip(examples, objectives, strict=True)]
         point, trace, status = _climb(weights, terms, n_rows, options)
         model = weights.at(point, np.asarray)
+        for example in examples:  # traced weights escape an MRF's checks
+            model.mrf(example)
     notes = (PSEUDO,) * any(isinstance(each, PseudoLikelihood) for each in objectives)
     name, trail = type(field).__name__, np.array(trace)
     return Fit(model, name, n_labels, trace[-1], len(point), n_rows, status, 1, 1, 0.0, trail, notes=notes)  # type: ignore[arg-type]
@@ -60,10 +62,20 @@ def _paired(data: Any, labels: Any) -> tuple[Sequence[Any], Sequence[Any]]:
     return data, list(labels)
 
 
+def _first_mrf(field: RandomField, example: Any) -> MRF:
+    try:
+        return field.mrf(example)
+    except (AttributeError, TypeError) as error:
+        if example is None or type(example) is tuple:
+            error.add_note(f"`mrf` was given {example and 'a tuple'}: pass a list of examples, and `labels=` for them.")
+        raise
+
+
 def _checked(given: Any, mrf: MRF, what: str) -> np.ndarray:
     if not isinstance(mrf, MRF):
         raise ValueError(f"`mrf` must return an MRF, not {type(mrf).__name__}")
-    labels = np.asarray(given)
+    masked = np.ma.asarray(given)
+    labels = np.where(masked.mask, UNKNOWN, masked.data.astype(float)) if np.ma.is_masked(masked) else masked.data
     count = mrf.batch_shape[0] if mrf.batch_shape else 1 if labels.size == mrf.n_nodes else len(np.atleast_1d(labels))
     if labels.size != count * mrf.n_nodes:
         rows = "each problem of the batch" if mrf.batch_shape else "each labelling"
@@ -137,8 +149,11 @@ def _climb(
         likelihoods[point.tobytes()] = sum(values[:-1])
         return -float(np.sum(values)) / n_rows, -np.sum(slopes, axis=0) / n_rows
 
-    if not np.isfinite(loss(weights.start)[0]):
+    value, slopes = loss(weights.start)
+    if not np.isfinite(value):
         raise ValueError("the labels are forbidden by the MRF, or the starting weights by their priors")
+    if not np.isfinite(slopes).all():
+        raise ValueError("a weight has no finite slope; if it multiplies costs that hold inf, add the inf afterwards")
     trace = [likelihoods[weights.start.tobytes()]]
     if not options.max_iterations:
         return weights.start, trace, "max_iterations"
@@ -151,5 +166,5 @@ def _climb(
         callback=lambda point: trace.append(likelihoods[point.tobytes()]),
         options=limits,
     )
-    has_arrived = found.success or np.abs(found.jac).max() < FLAT
+    has_arrived = (found.success and np.isfinite(list(likelihoods.values())).all()) or np.abs(found.jac).max() < FLAT
     return found.x, trace, "max_iterations" if found.status == 1 else "converged" if has_arrived else "blocked"

@@ -18,6 +18,8 @@ UNKNOWN = -1
 
 
 class Objective(Protocol):
+    n_nodes: int  # whose labels it scores
+
     def arrays(self, mrf: MRF) -> Any: ...
 
     def score(self, arrays: Any) -> tuple[float, Any]:
@@ -28,7 +30,7 @@ def objective_for(mrf: MRF, labels: np.ndarray) -> Objective:
     """`labels` are (labellings, nodes): one for each problem of a batch, or any number for a single problem."""
     problem, node = arrange(mrf)
     plan = Buckets.of(problem)
-    return Likelihood(problem, plan, labels[:, np.argsort(node)]) if plan else PseudoLikelihood(labels)
+    return Likelihood(problem, plan, labels[:, np.argsort(node)]) if plan else PseudoLikelihood(mrf, labels)
 
 
 class Likelihood:
@@ -37,6 +39,7 @@ class Likelihood:
     def __init__(self, problem: Problem, plan: Buckets, labels: np.ndarray) -> None:
         self._ends, self._plan = (problem.first, problem.second), plan
         self._labels = labels[:, None] if problem.unary.ndim == 3 else labels[None]  # by problem
+        self.n_nodes = int(np.sum(labels != UNKNOWN))
 
     def arrays(self, mrf: MRF) -> Any:
         problem = arrange(mrf)[0]
@@ -68,13 +71,17 @@ class Likelihood:
 
 
 class PseudoLikelihood:
-    """Each node's label given its neighbours' (Besag, 1975). A neighbour with no label has no say."""
+    """Each node's label given its neighbours' (Besag, 1975), for the nodes where all of those are known."""
 
-    def __init__(self, labels: np.ndarray) -> None:
-        self._is_known, self._labels = labels != UNKNOWN, np.maximum(labels, 0)
+    def __init__(self, mrf: MRF, labels: np.ndarray) -> None:
+        edges = np.concatenate([np.zeros((0, 2), int), *(term.edges for term in mrf.pairwise)])
+        is_unknown = labels == UNKNOWN
+        beside = add_up(mrf.n_nodes, edges.ravel(), 1.0 * is_unknown[:, edges[:, ::-1].ravel()], axis=-1)
+        self._is_scored, self._labels = ~is_unknown & (beside == 0), np.maximum(labels, 0)
+        self.n_nodes = int(self._is_scored.sum())
 
     def arrays(self, mrf: MRF) -> Any:
-        labels, is_known, costs = self._labels, self._is_known, jnp.asarray(mrf.unary)
+        labels, costs = self._labels, jnp.asarray(mrf.unary)
         for term in mrf.pairwise:
             table, (first, second) = jnp.asarray(term.table), term.edges.T
             own, is_loop = (np.arange(len(first)),) if table.ndim == 3 else (), first == second
@@ -82,11 +89,11 @@ class PseudoLikelihood:
                 rows = oriented[(*own, labels[:, far])]
                 if is_loop.any():  # which is met from both of its ends
                     rows = jnp.where(is_loop[:, None], table.diagonal(axis1=-2, axis2=-1) / 2, rows)
-                pulls = weighted((term.weights * is_known[:, far])[..., None], rows)
+                pulls = weighted(term.weights[..., None], rows)
                 costs = costs + add_up(mrf.n_nodes, near, pulls, axis=-2)
         costs = jnp.broadcast_to(costs, (*labels.shape, mrf.n_labels))
         chosen = jnp.take_along_axis(costs, labels[..., None], axis=-1)[..., 0]
-        return jnp.where(is_known, -chosen - safe_logsumexp(-costs, axis=-1), 0).sum()
+        return jnp.where(self._is_scored, -chosen - safe_logsumexp(-costs, axis=-1), 0).sum()
 
     def score(self, arrays: Any) -> tuple[float, Any]:
         return float(arrays), jax.tree.map(np.ones_like, arrays)

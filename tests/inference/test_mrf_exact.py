@@ -157,14 +157,15 @@ def test_unlabelled_nodes_are_summed_out():
         assert max(map(likelihood, nearby)) < fit.log_likelihood
 
 
-def test_the_pseudo_likelihood_recovers_the_truth_too(unaffordable):
-    fit = vs.fit(Ising(), EVERY[drawn(5000)])
+def test_the_pseudo_likelihood_recovers_the_truth_too_with_some_labels_hidden(unaffordable):
+    labels = EVERY[drawn(20_000)]
+    fit = vs.fit(Ising(), np.ma.array(labels, mask=np.random.default_rng(0).random(labels.shape) < 0.3))
     assert_true(fit.model, within=0.06)
     assert "pseudo-likelihood" in str(fit)
 
 
 def test_fixed_weights_and_priors():
-    field = Ising(couplings=[0.9, 0.5], fixed="couplings", priors={"bias": dist.Normal(-1, 0.001)})
+    field = Ising(couplings=[0.9, 0.5], fixed="couplings", priors={"bias": dist.Uniform(-2, -1)})
     fit = vs.fit(field, EVERY[drawn(50)])
     assert list(fit.model.couplings) == [0.9, 0.5] and fit.n_parameters == 1
     assert fit.model.bias == pytest.approx(-1, abs=0.01)
