@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
 from jax.flatten_util import ravel_pytree
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 
 from vidstate.inference.em.plan import Options
 from vidstate.inference.em.result import Fit, Status
@@ -142,19 +142,22 @@ def _climb(
     weights: _Weights, terms: list[_Term], n_rows: int, options: Options
 ) -> tuple[np.ndarray, list[float], Status]:
     """The best point, the log-likelihood after each iteration, and how the search ended."""
-    prior, likelihoods = jax.jit(jax.value_and_grad(weights.log_prior)), dict[bytes, float]()
+    prior, losses, trace = jax.jit(jax.value_and_grad(weights.log_prior)), list[float](), list[float]()
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         values, slopes = zip(*(term(point) for term in terms), prior(point), strict=True)
-        likelihoods[point.tobytes()] = sum(values[:-1])
-        return -float(np.sum(values)) / n_rows, -np.sum(slopes, axis=0) / n_rows
+        losses.append(-float(np.sum(values)) / n_rows)
+        return losses[-1], -np.sum(slopes, axis=0) / n_rows
+
+    def note(intermediate_result: OptimizeResult) -> None:
+        trace.append(-intermediate_result.fun * n_rows - float(prior(intermediate_result.x)[0]))
 
     value, slopes = loss(weights.start)
     if not np.isfinite(value):
         raise ValueError("the labels are forbidden by the MRF, or the starting weights by their priors")
     if not np.isfinite(slopes).all():
         raise ValueError("a weight has no finite slope; if it multiplies costs that hold inf, add the inf afterwards")
-    trace = [likelihoods[weights.start.tobytes()]]
+    note(OptimizeResult(x=weights.start, fun=value))
     if not options.max_iterations:
         return weights.start, trace, "max_iterations"
     limits = {"maxiter": options.max_iterations, "gtol": options.tolerance, "ftol": options.tolerance**2, "maxcor": 30}
@@ -163,8 +166,8 @@ def _climb(
         weights.start,
         jac=True,
         method="L-BFGS-B",
-        callback=lambda point: trace.append(likelihoods[point.tobytes()]),
+        callback=note,
         options=limits,
     )
-    has_arrived = (found.success and np.isfinite(list(likelihoods.values())).all()) or np.abs(found.jac).max() < FLAT
+    has_arrived = (found.success and np.isfinite(losses).all()) or np.abs(found.jac).max() < FLAT
     return found.x, trace, "max_iterations" if found.status == 1 else "converged" if has_arrived else "blocked"

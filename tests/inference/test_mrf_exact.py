@@ -165,7 +165,7 @@ def test_the_pseudo_likelihood_recovers_the_truth_too_with_some_labels_hidden(un
 
 
 def test_fixed_weights_and_priors():
-    field = Ising(couplings=[0.9, 0.5], fixed="couplings", priors={"bias": dist.Uniform(-2, -1)})
+    field = Ising(couplings=[0.9, 0.5], fixed="couplings", priors={"bias": dist.Uniform(-2.0, -1.0)})
     fit = vs.fit(field, EVERY[drawn(50)])
     assert list(fit.model.couplings) == [0.9, 0.5] and fit.n_parameters == 1
     assert fit.model.bias == pytest.approx(-1, abs=0.01)

@@ -19,7 +19,7 @@ def plain(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(plain(published(message)), file=sys.stderr, flush=True)
+    print(f"{plain(published(message))}\n", end="", file=sys.stderr, flush=True)
 
 
 def describe(error: BaseException) -> str:

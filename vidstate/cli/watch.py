@@ -22,9 +22,10 @@ GIVE_UP_HELP = "Drop a source after this long with no frame. [default: never]"
 LEARN_HELP = "With no --scene, learn from this much of each source. [default: 10min, or 24h of a table]"
 SCENE_HELP = "The scene.vidstate that `activity` wrote. [default: each source learns its own]"
 OUTPUT_HELP = "Keep a snapshot and a clip of each visit here, and the learnt scenes."
-DISK_HELP = "Delete the oldest of those snapshots and clips to stay within this."
+DISK_HELP = "Delete the oldest of those snapshots and clips to stay within this. [default: 5GB]"
+USUAL_LIMIT = "5GB"
 SIZE = re.compile(r"(\d+\.?\d*) ?([kmgt])(i?)b?", re.IGNORECASE)
-STATUSES = {signal.SIGTERM: 0, signal.SIGINT: 130}
+STATUSES = {signal.SIGTERM: 0, signal.SIGINT: 130} | ({signal.SIGHUP: 129} if hasattr(signal, "SIGHUP") else {})
 SWITCH_SECONDS = 5e-4  # a detector waits this long at each call to OpenCV while another thread traces a model
 LAST_SECONDS = 15.0  # after a signal, for a reader that takes no more messages or a disk that hangs
 
@@ -39,7 +40,7 @@ def watch(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", hidden=True)],
     scene: Annotated[str | None, Option(metavar="FILE", help=SCENE_HELP)] = None,
     output: Annotated[str | None, Option("--output", "-o", metavar="FOLDER", help=OUTPUT_HELP)] = None,
-    max_disk: Annotated[str, Option(metavar="SIZE", help=DISK_HELP)] = "5GB",
+    max_disk: Annotated[str | None, Option(metavar="SIZE", help=DISK_HELP)] = None,
     learn: Annotated[float | None, seconds_option(LEARN_HELP)] = None,
     fps: Fps = None,
     timeout: Annotated[float, seconds_option("Open a stream again after this much silence.")] = 10.0,
@@ -56,19 +57,23 @@ def watch(
     """
     if any("://" in (path or "") for path in (scene, output)):  # it would be printed with its password
         raise ValueError("--scene must name the scene.vidstate file that `activity` wrote, and -o a folder")
-    limit, patience = _bytes(max_disk), math.inf if give_up is None else give_up
+    limit, patience = _bytes(max_disk or USUAL_LIMIT), math.inf if give_up is None else give_up
     sys.setswitchinterval(SWITCH_SECONDS)
     with _Ending() as ending, ExitStack() as held:
         from vidstate.io.watch_folder import watch_folder
 
         known = vs.load(scene) if scene else None
         store = held.enter_context(watch_folder(Path(output), limit)) if output else None
+        if store and store.is_over_limit and not max_disk:
+            raise ValueError(
+                f"{output} holds over {USUAL_LIMIT} of earlier clips; say how much to keep, with --max-disk"
+            )
         messages = vs.video.watch(
             sources, known, fps=fps, timeout=timeout, give_up=patience, learn=learn, stop=ending.stop, store=store
         )
         try:
             for message in held.enter_context(closing(messages)):
-                print(json.dumps(message), flush=True)
+                print(f"{json.dumps(message)}\n", end="", flush=True)  # in one write, since threads warn meanwhile
         except BrokenPipeError:
             ending.ask(0)
 
@@ -89,6 +94,8 @@ class _Ending:
 
     def __enter__(self) -> "_Ending":
         for number, status in STATUSES.items():
+            if status == 129 and signal.getsignal(number) == signal.SIG_IGN:  # under nohup
+                continue
             usual = signal.signal(number, lambda *_, status=status: self.ask(status))
             self._restore.callback(signal.signal, number, usual)
         if hasattr(select, "poll"):

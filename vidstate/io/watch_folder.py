@@ -1,7 +1,7 @@
 """The folder of `watch -o`. To stay within its limit it deletes only what it wrote and nobody has changed.
 
-Its record is a result folder's in form, but is in order of age and loses what is deleted. It lies in a hidden folder,
-with the drafts, so that other commands' results can share the place and are never taken for clips.
+Its record lists each file and its digest, in order of age. That lies in a hidden folder, with the drafts and the
+lock, so that other commands' results can share the place and are never taken for clips.
 """
 
 import errno
@@ -17,13 +17,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
+from vidstate.io.files import write_bytes
 from vidstate.io.model_files import load, save
-from vidstate.io.result_folder import HEADER, file_digest, locked_record
+from vidstate.io.result_folder import file_digest, locked_record
 from vidstate.video.activities.scene import Scene, check_scene
 
-HIDDEN, SCENE_FILE = ".vidstate-watch", "scene.vidstate"
+HIDDEN, KEPT_FILE, SCENE_FILE = ".vidstate-watch", "kept.jsonl", "scene.vidstate"
 RECOUNT_SECONDS = 60.0  # how often, at most, it looks for files that have been taken away
 SPARE_LINES = 100  # of deleted files, that the record may hold beyond as many as it has of others
 
@@ -34,12 +35,12 @@ class Kept(NamedTuple):
 
 
 class WatchFolder:
-    def __init__(self, path: Path, limit: int, record: BinaryIO) -> None:
-        self.path, self.limit, self._record = path, limit, record
+    def __init__(self, path: Path, limit: int) -> None:
+        self.path, self.limit, self._record = path, limit, path / HIDDEN / KEPT_FILE
         self._lock = threading.RLock()
         self._drafts = set[Draft]()
         self._kept: dict[str, Kept] = {}  # the oldest first
-        lines = record.read().splitlines()
+        lines = self._record.read_bytes().splitlines() if self._record.exists() else []
         for line in lines:
             with suppress(ValueError, TypeError, OSError):
                 name, digest = json.loads(line)
@@ -47,7 +48,10 @@ class WatchFolder:
                     self._kept.pop(name, None)
                     self._kept[name] = Kept(digest, (path / name).stat().st_size)
         self._used, self._lines, self._recounted = sum(kept.size for kept in self._kept.values()), len(lines), -math.inf
-        self.reserve(0)
+
+    @property
+    def is_over_limit(self) -> bool:
+        return self._used > self.limit
 
     def scene(self, source: str) -> Scene | None:
         if not os.path.lexists(path := self.path / source / SCENE_FILE):
@@ -103,13 +107,15 @@ class WatchFolder:
             self.reserve(0)
 
     def _note(self, name: str, kept: Kept) -> None:
-        entries = {name: kept}
-        if self._lines > 2 * len(self._kept) + SPARE_LINES:
-            self._record.truncate(len(HEADER))
-            self._lines, entries = 0, self._kept | entries
-        self._record.write(b"".join(b"\n" + json.dumps([name, each.digest]).encode() for name, each in entries.items()))
-        self._record.flush()
-        self._lines += len(entries)
+        is_redone = self._lines > 2 * len(self._kept) + SPARE_LINES or not self._record.exists()
+        entries = (self._kept if is_redone else {}) | {name: kept}
+        lines = b"".join(b"\n" + json.dumps([name, each.digest]).encode() for name, each in entries.items())
+        if is_redone:
+            write_bytes(self._record, lines)
+        else:
+            with self._record.open("ab") as record:
+                record.write(lines)
+        self._lines = len(entries) + (0 if is_redone else self._lines)
 
     def _forget(self, name: str) -> None:
         with self._lock:
@@ -150,15 +156,16 @@ def watch_folder(path: Path, limit: int) -> Iterator[WatchFolder | None]:
     """Hold a folder for one watch. On a disk too full to begin a record, there is a warning and no folder."""
     with ExitStack() as held:
         try:
-            record = held.enter_context(locked_record(path / HIDDEN, overwrite=False))
+            held.enter_context(locked_record(path / HIDDEN, overwrite=False))
+            folder = WatchFolder(path, limit)
         except (ValueError, OSError) as error:
             if getattr(error.__cause__ or error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             warnings.warn(f"{path}: the disk is full, so this watch will leave no files", stacklevel=3)
-            record = None
+            folder = None
         for abandoned in (path / HIDDEN).glob("*.part"):
             abandoned.unlink()
-        yield WatchFolder(path, limit, record) if record else None
+        yield folder
 
 
 def _vacant(path: Path) -> Path:

@@ -19,9 +19,11 @@ from tests.video.activities import yard
 from tests.video.activities.stream_servers import PASSWORD, free_port
 from tests.video.activities.tallies import tally
 from vidstate.io.watch_folder import watch_folder
+from vidstate.video.activities.events.observations import Observation
 from vidstate.video.activities.watching import backlog, clip, feeds, recorder, subjects, supervision
 from vidstate.video.activities.watching.motion import MotionDetector
 from vidstate.video.activities.watching.names import named_sources
+from vidstate.video.activities.watching.opening import Opening
 from vidstate.video.activities.watching.wall_clock import WallClock
 from vidstate.video.media.frames import open_video
 from vidstate.video.media.shots import Shooter
@@ -182,6 +184,28 @@ def test_an_outage_closes_the_clip_and_is_closed_in_turn(play, scene, tmp_path):
     kinds = [(each["type"], round(each["time"])) for each in watched(CAMERA, scene, tmp_path)]
     kinds = [each for each in kinds if each[0] in ("offline", "clip", "online")]
     assert kinds[:3] == [("offline", 14), ("clip", 6), ("online", 22)]
+
+
+def test_a_visit_just_before_a_cut_has_its_evidence_at_once_and_is_told_once(play, scene, tmp_path):
+    play(
+        lambda shots: itertools.chain(
+            itertools.islice(shots, 64), [Outage("it was cut")], itertools.islice(shots, 30, None)
+        )
+    )
+    messages = watched(CAMERA, scene, tmp_path)
+    kinds, (motion,) = [each["type"] for each in messages], of_type(messages, "motion")
+    assert kinds.index("motion") < kinds.index("clip") < kinds.index("online")
+    kept = of_type(messages, "clip")[0]
+    assert kept["clip"] == motion["clip"] and kept["time"] < VISIT[0] < kept["end"]
+    assert Path(motion["snapshot"]).is_file()
+    assert kinds.count("burst") + sum(each.get("active", 0) for each in messages) == 1
+
+
+def test_an_outage_is_no_time_to_learn_from():
+    opening = Opening(60)
+    for seconds in [*np.arange(50) / 5, *(700 + np.arange(260) / 5)]:
+        opening.add(Observation(seconds, np.ones((1, 1)) * (seconds == 4)))
+        assert opening.is_complete == (seconds > 749.9)
 
 
 def test_motion_goes_on_while_a_scene_is_learnt_and_a_stop_does_not_wait(play, monkeypatch):

@@ -1,9 +1,12 @@
 """What the limit on the folder of `watch -o` deletes."""
 
+import shutil
+
 import pytest
 
+from tests.shell.activity_runs import run_command
 from vidstate.io import watch_folder as module
-from vidstate.io.watch_folder import HIDDEN, watch_folder
+from vidstate.io.watch_folder import HIDDEN, KEPT_FILE, watch_folder
 
 
 def keep(folder, stem, size=100):
@@ -47,9 +50,29 @@ def test_the_record_stays_small_and_true(tmp_path, monkeypatch):
     with watch_folder(tmp_path, 300) as folder:
         for number in range(10, 40):
             keep(folder, str(number))
-    assert len(next((tmp_path / HIDDEN).iterdir()).read_bytes().splitlines()) < 12
-    with watch_folder(tmp_path, 100):
-        assert stems(tmp_path) == ["39"]
+    assert len((tmp_path / HIDDEN / KEPT_FILE).read_bytes().splitlines()) < 12
+    with watch_folder(tmp_path, 200) as folder:
+        assert stems(tmp_path) == ["37", "38", "39"]  # nothing goes until room is needed
+        keep(folder, "40")
+    assert stems(tmp_path) == ["39", "40"]
+
+
+def test_the_limit_holds_after_the_folder_is_emptied_during_a_watch(tmp_path):
+    with watch_folder(tmp_path / "out", 200) as folder:
+        keep(folder, "a")
+        shutil.rmtree(tmp_path / "out")
+        keep(folder, "b")
+    with watch_folder(tmp_path / "out", 200) as folder:
+        keep(folder, "c"), keep(folder, "d")
+    assert stems(tmp_path / "out") == ["c", "d"]
+
+
+def test_the_default_limit_never_cuts_down_a_larger_folder(tmp_path, monkeypatch):
+    with watch_folder(tmp_path, 10**6) as folder:
+        keep(folder, "a", 2000)
+    monkeypatch.setattr("vidstate.cli.watch.USUAL_LIMIT", "1kB")
+    code, (line,) = run_command("watch", "typo.mp4", "-o", tmp_path)
+    assert (code, stems(tmp_path)) == (1, ["a"]) and "--max-disk" in line
 
 
 def test_two_watches_cannot_share_a_folder(tmp_path):

@@ -7,6 +7,7 @@ from vidstate.video.activities.events.front_end import FrontEnd
 from vidstate.video.activities.events.observations import Observation
 from vidstate.video.activities.events.sight import Sight
 from vidstate.video.activities.events.surprise import SurpriseDetector
+from vidstate.video.activities.events.tracks import Sighting
 from vidstate.video.media.frames import TIME_SLACK, Frame
 
 STILL = 10.0  # seconds for which a thing in view must rest, for movement to be news again
@@ -48,11 +49,18 @@ class MotionDetector:
             self._scout.see(frame, HASTY_STEPS * self._front_end.constants.step - TIME_SLACK)
         else:
             self._scout = None
-        onsets = self._onsets(self._scout or self.detector)
+        onsets = self._onsets((self._scout or self.detector).undecided)
         if self._scout:
             self._scout.release()
         return done + self.detector.release(), onsets
 
-    def _onsets(self, detector: SurpriseDetector) -> list[float]:
-        visitors = (seen for seen in detector.undecided if seen.is_visitor)
+    def finish(self) -> tuple[list[Observation], list[float]]:
+        """The same for all that is held back, since no more frames may come."""
+        sightings = (self._scout or self.detector).undecided
+        if self._scout:
+            self._scout.finish()
+        return self.detector.finish(), self._onsets(sightings)
+
+    def _onsets(self, sightings: Iterable[Sighting]) -> list[float]:
+        visitors = (seen for seen in sightings if seen.is_visitor)
         return self.spells.onsets((seen.time, seen.evidence.moves and bool(seen.is_event)) for seen in visitors)

@@ -3,10 +3,15 @@
 import math
 from collections import deque
 
+import numpy as np
+
 from vidstate.video.activities.events.observations import Observation
+from vidstate.video.activities.segmenters.spans import Intervals
 from vidstate.video.activities.watching.motion import STILL
+from vidstate.video.media.frames import TIME_SLACK
 
 FEWEST_ROWS, MOST_ROWS = 50, 100_000
+ONE = np.ones(1)
 
 
 class Opening:
@@ -14,6 +19,7 @@ class Opening:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
+        self._spans, self._seen = Intervals(), 0.0  # seconds with data, which an outage is not
         self.rows = deque[Observation]()
         self._first_stir, self._last_stir = math.inf, -math.inf
 
@@ -29,12 +35,13 @@ class Opening:
 
     @property
     def _is_long(self) -> bool:
-        lasts = self.rows[-1].time - self.rows[0].time >= self._seconds
+        lasts = self._seen >= self._seconds - TIME_SLACK
         return len(self.rows) >= (FEWEST_ROWS if lasts else MOST_ROWS)
 
     def add(self, observation: Observation) -> Observation | None:
         """Returns any empty one that it lets go."""
         self.rows.append(observation)
+        self._seen += sum(span.end - span.start for span in self._spans.update(observation.time, ONE) if span.known)
         if (observation.rows > 0).any():
             self._first_stir, self._last_stir = min(self._first_stir, observation.time), observation.time
         return self.rows.popleft() if self.is_empty and self._is_long else None

@@ -12,7 +12,7 @@ from vidstate.video.activities.scene import Scene
 from vidstate.video.activities.segmenters.protocol import Message
 from vidstate.video.activities.segmenters.segmentation import IDLE
 from vidstate.video.activities.segmenters.spans import Intervals
-from vidstate.video.activities.watching.opening import MOST_ROWS, Opening
+from vidstate.video.activities.watching.opening import FEWEST_ROWS, MOST_ROWS, Opening
 from vidstate.video.activities.watching.subjects import Subject
 from vidstate.video.activities.watching.threads import give_way, started
 from vidstate.video.media.polling import TICK
@@ -22,7 +22,7 @@ GRACE = 2.0  # seconds that a segmenter which is behind may take, once the watch
 
 
 class Segmenting:
-    """Its `learnt` message holds the scene itself, under `scene`, and whether anything had happened in it."""
+    """Its `learnt` message holds the scene itself, under `scene`, and whether it saw enough to be kept."""
 
     def __init__(self, subject: Subject, scene: Scene | None, seconds: float, stop: threading.Event) -> None:
         self._subject, self._scene, self._stop = subject, scene, stop
@@ -69,7 +69,8 @@ class Segmenting:
             return []
         self._scene, self._follower = scene, scene.segmenter.follower()
         self._opening.rows.clear()
-        learnt = {"type": "learnt", "time": opening[-1].time, "scene": scene, "is_empty": self._opening.is_empty}
+        is_sound = len(opening) >= FEWEST_ROWS and not self._opening.is_empty
+        learnt = {"type": "learnt", "time": opening[-1].time, "scene": scene, "is_sound": is_sound}
         return [learnt, *self.update(opening)]
 
 

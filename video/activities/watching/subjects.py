@@ -28,7 +28,8 @@ class Subject(Protocol):
 
     def see(self, item: Any, scene: Scene | None) -> Seen: ...
 
-    def finish(self, scene: Scene | None) -> list[Observation]: ...
+    def flush(self, scene: Scene | None) -> Seen:
+        """What it holds back, at an outage or at the end."""
 
     def counted(self, scene: Scene, rows: np.ndarray) -> np.ndarray: ...
 
@@ -54,9 +55,10 @@ class Camera:
         self.decided = done[-1].time if done else self.decided
         return self._other.update(item.frame) if self._other else done, onsets
 
-    def finish(self, scene: Scene | None) -> list[Observation]:
+    def flush(self, scene: Scene | None) -> Seen:
         self._check(scene)
-        return (self._other or self.motion.detector).finish()
+        done, onsets = self.motion.finish()
+        return self._other.finish() if self._other else done, onsets
 
     def counted(self, scene: Scene, rows: np.ndarray) -> np.ndarray:
         return scene_vectors(self._front_end, scene.classes, rows, np.zeros(len(rows), int), 1)[0][0]
@@ -95,8 +97,8 @@ class Table:
             onsets, self._was_quiet = onsets if self._was_quiet else [], not moves  # rows may be hours apart
         return [Observation(item.time, item.counts)], onsets
 
-    def finish(self, scene: Scene | None) -> list[Observation]:
-        return []
+    def flush(self, scene: Scene | None) -> Seen:
+        return [], []
 
     def counted(self, scene: Scene, rows: np.ndarray) -> np.ndarray:
         return rows

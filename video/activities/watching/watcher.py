@@ -11,7 +11,7 @@ from vidstate.video.activities.watching.recorder import Recorder
 from vidstate.video.activities.watching.reporter import Reporter
 from vidstate.video.activities.watching.segmenting import Segmenting, SegmentingBehind
 from vidstate.video.activities.watching.settings import Settings
-from vidstate.video.activities.watching.subjects import Camera, Subject, Table
+from vidstate.video.activities.watching.subjects import Camera, Seen, Subject, Table
 from vidstate.video.media.shots import Shot
 from vidstate.video.media.streams import Outage
 
@@ -34,16 +34,14 @@ class Watcher:
             self._subject = subject = self._subject or self._begin(news)
             if self._recorder and isinstance(news, Shot):
                 self._recorder.add(news.pieces)
-            observations, onsets = subject.see(news, reporter.scene)
-            self._report([{"type": "motion", "time": time} for time in onsets])
-            self._report(self._segmenting.update(observations))
+            self._pass_on(subject.see(news, reporter.scene))
             if self._recorder and isinstance(subject, Camera):
                 lateness = LATENESS * reporter.scene.segmenter.time_scale if reporter.scene else 0
                 self._recorder.follow(subject.motion.spells.seen, subject.decided - lateness)
         elif self._subject:
+            self._pass_on(self._subject.flush(reporter.scene) if isinstance(news, Outage) else ([], []))
             if self._recorder and isinstance(news, Outage):
                 self._recorder.close()
-            self._report(self._segmenting.update([]))
 
     def finish(self, is_whole: bool) -> None:
         """Unless the source has come to its own end, a visit that is under way is closed."""
@@ -52,7 +50,7 @@ class Watcher:
             if not is_whole:
                 self._opened.callback(self._reporter.close_visit)
             if subject:
-                self._report(self._segmenting.update(subject.finish(self._reporter.scene)))
+                self._pass_on(subject.flush(self._reporter.scene))
                 self._report(self._segmenting.finish(is_whole))
 
     def _begin(self, first: Shot | Row) -> Subject:
@@ -67,12 +65,17 @@ class Watcher:
             self._opened.callback(self._recorder.close)
         return subject
 
+    def _pass_on(self, seen: Seen) -> None:
+        observations, onsets = seen
+        self._report([{"type": "motion", "time": time} for time in onsets])
+        self._report(self._segmenting.update(observations))
+
     def _report(self, messages: list[Message]) -> None:
         for message in messages:
             begins_visit = message.get("active") and not self._reporter.is_active
             if message["type"] == "learnt":
                 self._reporter.scene = message["scene"]
-                kept = {} if message["is_empty"] else self._kept(message["scene"])
+                kept = self._kept(message["scene"]) if message["is_sound"] else {}
                 message = {"type": "learnt", "time": message["time"], **kept}
             elif self._recorder and (begins_visit or message["type"] == "motion"):
                 message = message | self._recorder.evidence(message["time"], is_visit=bool(begins_visit))

@@ -26,7 +26,7 @@ class ChainFollower:
         self.recent: deque[Interval] = deque()  # back to the last change that was reported
         self._windows, self._filter = Windows(self._gauge.window), OnlineFilter(self._segmenter.chain)
         self._state: int | None = None
-        self._since = -math.inf
+        self._since = self._passed = -math.inf  # the last change, and the end of the last burst
         self._stirred: float | None = None  # since when there may be bursts to report
 
     def update(self, span: Interval) -> Iterator[Message]:
@@ -68,7 +68,7 @@ class ChainFollower:
         timeline = timeline_from(self.recent)
         (runs,) = self._segmenter.smoothed(timeline, [(first, now)])
         for start, end, state in zip(runs.start, runs.end, runs.state.tolist(), strict=True):
-            if state == self._state:
+            if state == self._state or (self._state == IDLE and end <= self._passed):
                 continue
             if start == first and self._state is not None:
                 if IDLE not in (state, self._state):
@@ -106,4 +106,5 @@ class ChainFollower:
         if since < until:
             timeline = timeline_from([span for span in self.recent if span.end > since])
             for start, end in self._segmenter.bursts([(since, until)], timeline):
+                self._passed = end
                 yield {"type": "burst", "time": start, "end": end}
