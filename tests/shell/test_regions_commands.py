@@ -66,7 +66,8 @@ def touch(page, *steps):
 
 
 def test_the_viewer_marks_two_objects_loads_their_propagation_and_mends_a_frame(folder, open_page):
-    run("regions", f"./{NAME}", "--start", "0.2s", "--end", 0.8, "-o", "out")
+    run("regions", folder / NAME, "--start", "0.2s", "--end", 0.8, "-o", "out")
+    assert folder.name not in (folder / "out/report.html").read_text()
     found = read_regions(folder / "out")
     page = open_page(folder / "out/report.html")
     page.wait_for_selector("text=Nothing is selected")
@@ -116,7 +117,6 @@ def test_the_viewer_marks_two_objects_loads_their_propagation_and_mends_a_frame(
     page.wait_for_selector("text=Loaded.")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.fill("#time", "5")
-    page.fill("#folder", "-my masks")
     page.click("#brush")
     page.fill("#size", "1")
     touch(page, [place(page, 10, 60)], [place(page, 30, 60)])
@@ -129,15 +129,25 @@ def test_the_viewer_marks_two_objects_loads_their_propagation_and_mends_a_frame(
     for key in ("Shift+ArrowRight", "Enter"):
         page.keyboard.press(key)
     second, mask = save_mask(page)
+    page.fill("#folder", "-my masks")
+    page.fill("#given-folder", ".")
+    page.fill("#video-folder", str(folder))
     carried[7][60, 10:31], carried[7][24, 31] = 1, 2
     assert np.array_equal(mask, carried[7])
-    masks = ["--mask", first, "--frame", "4", "--mask", f"./-my masks/{second}", "--frame", "7"]
+    masks = ["--mask", f"./{first}", "--frame", "4", "--mask", f"./-my masks/{second}", "--frame", "7"]
     part = ["--start", "0.2", "--end", "0.8"]
-    assert printed_arguments(page) == ["propagate", f"./{NAME}", *part, *masks, "-o", "propagated"]
+    assert printed_arguments(page) == ["propagate", str(folder / NAME), *part, *masks, "-o", "propagated"]
     (folder / "-my masks").mkdir()
     (folder / second).rename(folder / "-my masks" / second)
     run(*printed_arguments(page))
     assert np.array_equal(read_mask("propagated/masks/00007.png"), mask)
+
+    coco = json.loads((folder / "propagated/masks.json").read_text())
+    assert [one["file"] for one in coco["info"].pop("given")] == [first, second]
+    assert page.is_hidden("#caution")
+    (folder / "old.json").write_text(json.dumps(coco))
+    page.set_input_files("#result", "old.json")
+    page.wait_for_selector("text=does not name the masks that it was made from")
 
 
 def test_propagate_keeps_palette_ids_in_every_file_and_score_reads_them(folder):

@@ -1,20 +1,22 @@
 """Regions and propagated masks beside true masks: equation 7 of Lezama et al., and the J and F of DAVIS."""
 
+import json
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from vidstate.video.objects.masks.files import as_mask, mask_files, read_mask
+from vidstate.video.objects.masks.files import as_mask, folder_reader, read_with_void, without_void
 from vidstate.video.objects.masks.given import object_ids
-from vidstate.video.objects.masks.result import MASKS_FOLDER, Propagation
+from vidstate.video.objects.masks.numbering import mask_files
+from vidstate.video.objects.masks.result import COCO_FILE, MASKS_FOLDER, Propagation
 from vidstate.video.objects.regions.result import Regions, read_regions
-from vidstate.video.scoring.mask_matching import first_number, true_ids
+from vidstate.video.scoring.mask_matching import FIRST_ADVICE, result_frames, true_frames, true_ids
 
 LENIENCY = 1.25  # a level with more than this many times the regions asked for is marked down in proportion
 BOUNDARY_TOLERANCE = 0.008  # of the picture's diagonal
@@ -27,19 +29,18 @@ def score_regions(
 
     These count from the result's first frame. `first` is the truth's number for the first frame of the video.
     """
-    found, masks = result if isinstance(result, Regions) else read_regions(Path(result)), _by_frame(truth)
-    if first is None:
-        first = _regions_first(masks, found) if isinstance(truth, str | os.PathLike) else 0
-    masks = {number - first - found.first: mask for number, mask in masks.items()}
+    found = result if isinstance(result, Regions) else read_regions(Path(result))
+    masks = _Truth(truth, range(found.first, found.first + len(found.labels)), first)
     for frame in (0, *frames):
-        if frame >= len(found.labels) or frame not in masks:
-            lacking = "regions" if frame in masks else "masks"
-            raise ValueError(f"equation 7 needs frame {found.first + frame}, which the {lacking} lack")
-    level, given = found.level_with(count), _mask(masks[0])[0]
+        is_marked = found.first + frame in masks.frames
+        if frame >= len(found.labels) or not is_marked:
+            lacking = "regions lack" if is_marked else f"masks lack; {FIRST_ADVICE}"
+            raise ValueError(f"equation 7 needs frame {found.first + frame}, which the {lacking}")
+    level, given = found.level_with(count), masks.at(found.first)[0]
     present, chosen, ids = found.counts()[level], found.select(given, level), _true_objects([given])
 
     def overlap(frame: int) -> float:
-        taken, (true, void) = chosen[found.at(frame, given.shape)], _mask(masks[frame], given.shape)
+        taken, (true, void) = chosen[found.at(frame, given.shape)], masks.at(found.first + frame, given.shape)
         return float(np.mean([jaccard((taken == name) & ~void, true == name) for name in ids]))
 
     later = {f"frame_{frame}": overlap(frame) * min(1, LENIENCY * count / present) for frame in frames}
@@ -51,41 +52,38 @@ def score_masks(
 ) -> dict[str, float]:
     """The means over objects and then `frames`: by default, all with a true mask but the result's first and last.
 
-    `first` is the truth's number for the first frame of the video.
+    An object that matches no true one scores 0 where it is. `first` is the truth's number for the video's frame 0.
     """
     if isinstance(result, str | os.PathLike) and (Path(result) / MASKS_FOLDER).is_dir():
         result = Path(result) / MASKS_FOLDER
-    found, named = _by_frame(result), _by_frame(truth)
+    found = _by_frame(result)
+    if isinstance(result, str | os.PathLike):
+        found = result_frames(found, _by_frame(truth))
+    masks, given = _Truth(truth, found, first), _given_frames(result) or [min(found)]
 
-    def pair(frame: int, number: int) -> tuple[np.ndarray, np.ndarray]:
+    def pair(frame: int) -> tuple[np.ndarray, np.ndarray]:
         """As in DAVIS, what is found in the truth's void counts neither way."""
-        taken = _mask(found[frame])[0]
-        true, void = _mask(named[number], taken.shape)
+        taken = _found_mask(found[frame])
+        true, void = masks.at(frame, taken.shape)
         return taken * ~void, true
 
-    def is_same(frame: int, number: int) -> bool:
-        taken, true = pair(frame, number)
-        return bool(true.any()) and np.array_equal(taken > 0, true > 0)
-
-    if first is None:
-        first = first_number(named, found, is_same) if isinstance(truth, str | os.PathLike) else 0
-    shared = sorted(frame for frame in found if frame + first in named)
+    shared = sorted(found.keys() & masks.frames)
     if frames is None:
-        frames = [frame for frame in shared if min(found) < frame < max(found)]
-        if gaps := [n - first for n in named if min(found) < n - first < max(found) and n - first not in found]:
-            raise ValueError(f"frame {gaps[0]} is not in both the result and the truth")
-        if frames and len(shared) < len(named):
-            warnings.warn(f"the result has only {len(shared)} of the truth's {len(named)} frames", stacklevel=3)
+        frames = sorted(frame for frame in masks.frames if min(found) < frame < max(found))
+        if frames and set(frames) <= set(shared) and len(shared) < len(masks.frames):
+            warnings.warn(f"the result has only {len(shared)} of the truth's {len(masks.frames)} frames", stacklevel=3)
     if not len(frames):
-        raise ValueError("there is no true mask between the first frame and the last")
+        raise ValueError(f"there is no true mask between the first frame and the last; {FIRST_ADVICE}")
     if absent := sorted(set(frames) - set(shared)):
         raise ValueError(f"frame {absent[0]} is not in both the result and the truth")
-    ids, scores = _true_objects(named[frame + first] for frame in shared), []
-    renamed = true_ids((pair(frame, frame + first) for frame in shared), _objects(found.values()), ids)
+    ids, scores = _true_objects(masks.at(frame)[0] for frame in shared), []
+    nearest = sorted(shared, key=lambda frame: min(abs(frame - other) for other in given))
+    ours = _objects(pair(frame)[0] if frame in masks.frames else _found_mask(found[frame]) for frame in found)
+    renamed = true_ids(map(pair, nearest), ours, ids)
     for frame in frames:
-        taken, true = pair(frame, frame + first)
-        taken = renamed[taken]
-        scores += [[measure(taken == name, true == name) for measure in (jaccard, boundary_f)] for name in ids]
+        taken, true = pair(frame)
+        names, taken = ids | set(renamed[object_ids(taken)].tolist()), renamed[taken]
+        scores += [[measure(taken == name, true == name) for measure in (jaccard, boundary_f)] for name in names]
     return dict(zip("JF", np.mean(scores, axis=0).tolist(), strict=True))
 
 
@@ -112,35 +110,60 @@ def _outline(area: np.ndarray) -> np.ndarray:
     return (area != padded[:-1, 1:]) | (area != padded[1:, :-1]) | (area != padded[1:, 1:])
 
 
-def _regions_first(named: Mapping[int, Any], found: Regions) -> int:
-    """The truth must have the result's first frame, which tells how it is numbered."""
-    if not found.first and len(named) == len(found.labels) == max(named) - min(named) + 1:
-        return min(named)
-    return int((min(named) == 1 or found.first not in named) and found.first + 1 in named)
+class _Truth:
+    """True masks by frame of the video."""
+
+    def __init__(self, truth: Any, found: Collection[int], first: int | None) -> None:
+        self._sources = _by_frame(truth)
+        if isinstance(truth, str | os.PathLike):
+            self._sources = true_frames(self._sources, found, first)
+        else:
+            self._sources = {number - (first or 0): mask for number, mask in self._sources.items()}
+        self.frames = self._sources.keys()
+        self._read = folder_reader(source for source in self._sources.values() if isinstance(source, Path))
+
+    def at(self, frame: int, shape: tuple[int, ...] | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel's id, and whether it is void."""
+        source = self._sources[frame]
+        marked = self._read(source) if isinstance(source, Path) else source
+        mask = as_mask(marked)
+        if shape and mask.shape != shape:
+            raise ValueError(f"the masks differ in size: {mask.shape[1]}x{mask.shape[0]} and {shape[1]}x{shape[0]}")
+        return mask, np.ma.getmaskarray(marked)
 
 
-def _by_frame(masks: Any) -> Mapping[int, Any]:
+def _by_frame(masks: Any) -> dict[int, Any]:
     if isinstance(masks, str | os.PathLike):
         return mask_files(Path(masks))
     if isinstance(masks, Propagation):
         return dict(zip(masks.frames, masks.masks, strict=True))
-    return masks if isinstance(masks, Mapping) else dict(enumerate(masks))
+    return dict(masks if isinstance(masks, Mapping) else enumerate(masks))
 
 
-def _mask(source: Any, shape: tuple[int, ...] | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's id, and whether it is void."""
-    marked = read_mask(source) if isinstance(source, Path) else source
-    mask = as_mask(marked)
-    if shape and mask.shape != shape:
-        raise ValueError(f"the masks differ in size: {mask.shape[1]}x{mask.shape[0]} and {shape[1]}x{shape[0]}")
-    return mask, np.ma.getmaskarray(marked)
+def _found_mask(source: Any) -> np.ndarray:
+    """A result has no void."""
+    return as_mask(without_void(read_with_void(source)) if isinstance(source, Path) else source)
 
 
-def _objects(sources: Iterable[Any]) -> set[int]:
-    return {name for source in sources for name in object_ids(_mask(source)[0])}
+def _given_frames(result: Any) -> Sequence[int]:
+    """Those that the result was made from, if it says."""
+    if isinstance(result, Propagation):
+        return result.given
+    if not isinstance(result, str | os.PathLike) or Path(result).name != MASKS_FOLDER:
+        return ()
+    try:
+        return [
+            int(one["frame"]) for one in json.loads(Path(result).with_name(COCO_FILE).read_bytes())["info"]["given"]
+        ]
+    except (OSError, ValueError, LookupError, TypeError):
+        return ()
 
 
-def _true_objects(sources: Iterable[Any]) -> set[int]:
-    if not (ids := _objects(sources)):
+def _objects(masks: Iterable[np.ndarray]) -> set[int]:
+    return {name for mask in masks for name in object_ids(mask)}
+
+
+def _true_objects(masks: Iterable[np.ndarray]) -> set[int]:
+    if not (ids := _objects(masks)):
         raise ValueError("the true masks mark no object")
     return ids

@@ -1,14 +1,15 @@
 """`vidstate score`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from vidstate.cli.options import seconds_option
 from vidstate.cli.terminal import plain
 
 COUNTS = ["true", "found", "false"]
+FIRST = "The number in the name of frame 0's true mask, for regions and masks."
 
 
 def score(
@@ -16,6 +17,7 @@ def score(
     tolerance: Annotated[float, seconds_option("Two breakpoints this near match.")] = 2.0,
     least_gap: Annotated[float, seconds_option("Drop a true breakpoint so soon after another.")] = 0.0,
     margin: Annotated[float, seconds_option("Leave out breakpoints this near either end.")] = 2.0,
+    first: Annotated[int | None, Option(metavar="N", help=FIRST)] = None,
 ) -> None:
     """Compare segments, layers, regions or masks with ground truth, and print a table.
 
@@ -31,10 +33,16 @@ def score(
 
     if len(files) % 2:
         raise ValueError(f"results and truths come in pairs, and {files[-1]} has no truth after it")
-    options = {"segments": {"tolerance": tolerance, "least_gap": least_gap, "margin": margin}}
+    options: dict[str, dict[str, Any]] = {
+        "segments": {"tolerance": tolerance, "least_gap": least_gap, "margin": margin},
+        "regions": {"first": first},
+        "masks": {"first": first},
+    }
     rows = []
     for result, truth in zip(files[::2], files[1::2], strict=True):
         kind = kinds.kind_of(result)
+        if first is not None and kind not in ("regions", "masks"):
+            raise ValueError(f"--first is for regions and masks, and {result} holds {kind}")
         rows.append(kinds.score(result, truth, kind=kind, **options.get(kind, {})))
     table = pd.concat(rows)
     names = [plain(str(result)) for result in files[::2]]

@@ -8,27 +8,27 @@ import numpy as np
 
 from vidstate.inference.runtime.whole_files import replacing
 from vidstate.io.files import write_bytes, write_text
-from vidstate.io.result_folder import published
 from vidstate.reports.propagation import propagation_report
 from vidstate.video.media.encoding import Encoder
 from vidstate.video.media.frames import Video
 from vidstate.video.objects.excerpt import Excerpt
 from vidstate.video.objects.masks.coco import coco_data_set
-from vidstate.video.objects.masks.files import mask_name, palette_png
+from vidstate.video.objects.masks.files import palette_png
+from vidstate.video.objects.masks.numbering import mask_name
 from vidstate.video.objects.masks.overlays import overlays, thumbnail
-from vidstate.video.objects.masks.result import MASKS_FOLDER, Propagation
+from vidstate.video.objects.masks.result import COCO_FILE, MASKS_FOLDER, Propagation
 
-COCO_FILE, OVERLAY_FILE = "masks.json", "overlay.mp4"
+OVERLAY_FILE = "overlay.mp4"
 STILLS = 12
 
 
 def write_propagation(result: Propagation, video: Excerpt, given: dict[int, Path], folder: Path) -> None:
-    """`given` are the masks' files by frame, which the viewer of `regions` repeats in the command for a mended run."""
+    """`given` are the masks' files by frame. The viewer of `regions` repeats their names; their folders are private."""
     (folder / MASKS_FOLDER).mkdir()
     for frame, mask in zip(result.frames, result.masks, strict=True):
         write_bytes(folder / MASKS_FOLDER / mask_name(frame), palette_png(mask))
     run = {
-        "given": [{"frame": frame, "file": published(str(path))} for frame, path in given.items()],
+        "given": [{"frame": frame, "file": path.name} for frame, path in given.items()],
         "start": video.start,
         "end": video.end if video.end < math.inf else None,
     }

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from vidstate.reports.page import data_uri, embed, figure, render
-from vidstate.video.objects.masks.losses import frames_in_words
 from vidstate.video.objects.masks.overlays import BRIGHT
 from vidstate.video.objects.masks.result import Propagation
+from vidstate.video.objects.masks.stretches import frames_in_words
 
 
 def propagation_report(result: Propagation, name: str, overlay: str, stills: dict[int, bytes]) -> str:

@@ -4,7 +4,6 @@ import base64
 import math
 import zlib
 
-from vidstate.io.result_folder import published
 from vidstate.reports.page import data_uri, render
 from vidstate.video.objects.excerpt import Excerpt
 from vidstate.video.objects.masks.files import PALETTE
@@ -28,7 +27,7 @@ def regions_report(result: Regions, video: Excerpt, fps: float | None) -> str:
         "parents": [parent.tolist() for parent in shown.parents],
         "palette": PALETTE.ravel().tolist(),
         "colours": BRIGHT.tolist(),
-        "video": published(str(video.path)),
+        "video": video.path.name or video.path.resolve().name,
         "fps": fps,
         "start": video.start,
         "end": video.end if video.end < math.inf else None,

@@ -1,4 +1,6 @@
 import io
+import json
+from contextlib import nullcontext
 
 import cv2
 import numpy as np
@@ -7,11 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageDraw, ImageFilter
+from typer.testing import CliRunner
 
 import vidstate as vs
 from tests.video.objects.discs import discs
+from vidstate.cli import app
 from vidstate.video.objects.masks.coco import run_lengths
 from vidstate.video.objects.masks.files import PALETTE, mask_files, palette_png, read_mask
+from vidstate.video.objects.masks.given import read_given
 from vidstate.video.scoring.kinds import kind_of
 from vidstate.video.scoring.mask_scores import boundary_f, jaccard
 
@@ -155,7 +160,29 @@ def test_soft_objects_keep_their_levels_if_apart_and_are_refused_if_they_touch()
         read_back(Image.fromarray(cv2.GaussianBlur(levels, (0, 0), 1)))
 
 
+@pytest.mark.parametrize(
+    ("paint", "faint", "blur"), [("white", "#404040", 1), ("red", "#005000", 1), ("white", "#010101", 0)]
+)
+def test_a_faint_object_near_a_soft_one_is_kept_or_if_it_touches_refused(paint, faint, blur):
+    strong, weak = (
+        disc(20, paint).filter(ImageFilter.GaussianBlur(1)),
+        disc(10, faint).filter(ImageFilter.GaussianBlur(blur)),
+    )
+    apart, touching = (Image.fromarray(np.maximum(strong, np.roll(weak, shift, 1))) for shift in (42, 31))
+    assert np.array_equal(read_back(apart), read_back(strong) + np.roll(read_back(weak), 42, 1))
+    with pytest.raises(ValueError, match="one flat colour"):
+        read_back(touching)
+
+
+def test_nested_levels_of_grey_are_objects():
+    nested = sum(np.array(disc(radius, "#010101"))[..., 0] for radius in (30, 27, 24, 21))
+    for image in Image.fromarray(nested), Image.fromarray(nested).convert("P"):
+        assert np.array_equal(read_back(image), nested)
+
+
 WALK = np.stack([np.roll(np.pad(np.ones((6, 6), np.uint8), ((4, 10), (2, 32))), 3 * n, 1) for n in range(9)])
+TWO = WALK + 2 * np.roll(WALK, 9, axis=1)
+DAVIS = [*PALETTE[:255].ravel().tolist(), 224, 224, 192]  # in which earlier releases wrote an object 255
 
 
 def folder_of(path, masks, name="{:05d}.png", palette=None):
@@ -185,7 +212,8 @@ def test_void_is_no_object_and_counts_neither_way_in_any_scorer(tmp_path, void_c
     tracks = pd.DataFrame({"track": range(found.size), "frame": frame, "x": x, "y": y, "layer": found.ravel()})
     assert vs.video.score(tracks, truth, kind="layers").loc[0, ["true_layers", "iou"]].tolist() == [2, 1]
     video = folder_of(tmp_path / "video", marked[:1])
-    given = vs.video.propagate(video, truth / "00000.png")
+    with pytest.warns(UserWarning, match="index 255 of .* is taken as void"):
+        given = vs.video.propagate(video, truth / "00000.png")
     assert given.ids == (1,)
     assert np.array_equal(given.masks, WALK[:1])
 
@@ -194,40 +222,96 @@ def test_the_object_of_a_white_mask_is_not_void_in_a_result():
     assert np.array_equal(read_mask(io.BytesIO(palette_png(WHITE))).tolist(), WHITE)
 
 
-def test_objects_are_matched_by_place_only_where_the_ids_differ():
-    two = WALK + 2 * np.roll(WALK, 9, axis=1)
+@pytest.mark.parametrize("palette", [DAVIS, [0] * 765 + [255] * 3])
+def test_index_255_alone_is_an_object_wherever_it_is_read(tmp_path, palette):
+    old = folder_of(tmp_path / "old", 255 * WALK, palette=palette)
+    assert j_and_f(old, WALK) == j_and_f(WALK, old) == [1, 1]
+    assert np.array_equal(read_mask(old / "00000.png"), 255 * WALK[0])
+    for first in old / "00000.png", 255 * WALK[0]:
+        given = read_given(first, 0, {5: old / "00005.png"}, (40, 20))
+        assert np.array_equal(list(given.values()), 255 * WALK[[0, 5]])
+
+
+def test_index_255_beside_others_is_an_object_in_a_result_in_greys_and_if_another_mask_has_it(tmp_path):
+    levels = np.array([0, 128, 255], np.uint8)[TWO]
+    old = folder_of(tmp_path / "old", levels, palette=DAVIS)
+    assert j_and_f(old, levels) == [1, 1]
+    assert read_back(Image.fromarray(levels[0]).convert("P")).tolist() == levels[0].tolist()
+    assert np.array_equal(read_given(levels[0], 0, {5: old / "00005.png"}, (40, 20))[5], levels[5])
+
+
+@pytest.mark.filterwarnings("ignore:index 255")
+def test_a_frame_of_only_void_stays_void_in_a_truth_and_is_no_correction(tmp_path):
+    marked = np.array([0, 1, 255], np.uint8)[TWO]
+    marked[4], marked[5] = 255 * WALK[4], 255
+    truth = folder_of(tmp_path / "truth", marked, palette=DAVIS)
+    assert j_and_f(WALK, truth) == [1, 1]
+    for first, void in (truth / "00000.png", truth / "00004.png"), (WALK[0], truth / "00005.png"):
+        with pytest.raises(ValueError, match="marks only void"):
+            read_given(first, 0, {4: void}, (40, 20))
+
+
+def test_a_truth_of_one_object_is_the_foreground_whatever_its_id():
     assert j_and_f(WALK, 255 * WALK) == j_and_f(255 * WALK, WALK) == [1, 1]
-    assert j_and_f(two, 255 * (two > 0)) == j_and_f(two, np.array([0, 255, 1])[two]) == [1, 1]
-    assert j_and_f(two, np.array([0, 2, 1])[two])[0] == 0
     assert j_and_f(np.roll(WALK, 4, axis=1), 255 * WALK)[0] == pytest.approx(2 / 10)
+    for level in 1, 255:
+        with pytest.warns(UserWarning, match="scored together"):
+            assert [j_and_f(TWO, level * truth)[0] for truth in (TWO > 0, WALK)] == [1, 0.5]
+
+
+def test_objects_are_matched_one_to_one_where_they_were_given(tmp_path):
+    swapped = np.array([0, 4, 3], np.uint8)[TWO]
+    swapped[0] = np.roll(np.array([0, 3, 4])[TWO[0]], 1, axis=1)
+    with pytest.warns(UserWarning, match="3 on 1, 4 on 2"):
+        assert j_and_f(swapped, TWO)[0] == 0
+    (tmp_path / "masks.json").write_text(json.dumps({"info": {"given": [{"frame": 4}]}}))
+    for result in vs.video.Propagation(swapped, (3, 4), (4,)), folder_of(tmp_path / "masks", swapped):
+        with pytest.warns(UserWarning, match="3 on 2, 4 on 1"):
+            assert j_and_f(result, TWO) == [1, 1]
+    with pytest.warns(UserWarning, match="compared as they are"):
+        assert j_and_f(TWO, np.array([0, 2, 1])[TWO])[0] == 0
+    assert j_and_f(TWO + 3 * np.roll(WALK, 12, axis=2), TWO)[0] == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize(
-    ("name", "frames", "first"),
+    ("name", "numbers", "warning"),
     [
-        ("frame_{:05d}.png", range(0, 9, 3), 0),
-        ("cam2_{}_v1.png", range(2, 9, 3), 0),
-        ("gt{:06d}.png", range(9), 1),
-        ("gt{:06d}.png", range(9), 100),
-        ("{}.png", range(0, 9, 3), 1),
-        ("{}.png", range(2, 9, 3), 1),
-        ("{}.png", range(1, 9), 0),
+        ("frame_{:05d}.png", {0: 0, 3: 3, 6: 6}, None),
+        ("cam2_{}_v1.png", {0: 0, 2: 2, 6: 6}, None),
+        ("mask-{0}-0f{0}e9.png", {0: 0, 3: 3, 6: 6}, None),
+        ("t{0}_{0}.png", range(10, 19), None),
+        ("{}.png", range(1, 10), "number 1 is taken to be frame 0"),
+        ("gt{:06d}.png", range(100, 109), "go in order"),
+        ("m_{}.png", range(0, 45, 5), "go in order"),
+        ("cap_{}.png", range(1700000000, 1700000360, 40), "go in order"),
     ],
 )
-def test_true_masks_meet_their_own_frames(tmp_path, name, frames, first):
-    truth = folder_of(tmp_path / "truth", {frame + first: WALK[frame] for frame in frames}, name)
-    assert j_and_f(WALK, truth) == [1, 1]
+def test_true_masks_meet_their_own_frames_by_one_rule(tmp_path, name, numbers, warning):
+    frames = numbers if isinstance(numbers, dict) else dict(enumerate(numbers))
+    truth = folder_of(tmp_path / "truth", {number: WALK[frame] for frame, number in frames.items()}, name)
+    regions = vs.video.Regions(WALK.astype(int), np.array([[0, 1]]))
     assert kind_of(truth) == "masks"
-    if 0 in frames:
-        regions = vs.video.Regions(WALK.astype(int), np.array([[0, 1]]))
-        assert vs.video.score(regions, truth, kind="regions", frames=[6])["score"][0] == 1
+    for result, kind in (WALK, "masks"), (regions, "regions"):
+        with pytest.warns(UserWarning, match=warning) if warning else nullcontext():
+            assert vs.video.score(result, truth, kind=kind, frames=[6]).iloc[0, -1] == 1
+
+
+@pytest.mark.filterwarnings("ignore:the result has only")
+def test_no_shift_is_chosen_for_its_fit(tmp_path):
+    whole, some = folder_of(tmp_path / "whole", WALK), folder_of(tmp_path / "some", {n: WALK[n] for n in (2, 4, 6)})
+    assert j_and_f(dict(enumerate(WALK, 1)), whole)[0] == j_and_f(WALK[1:], some)[0] == pytest.approx(1 / 3)
+    assert j_and_f(WALK[:6], some) == [1, 1]
 
 
 def test_numbers_that_leave_doubt_are_told_of_or_refused(tmp_path):
-    truth, found = folder_of(tmp_path / "truth", {1: WALK[0], 4: WALK[3]}), np.roll(WALK, 1, axis=1)
-    with pytest.warns(UserWarning, match="number 1, which is taken to be frame 0"):
-        assert j_and_f(found, truth)[0] == pytest.approx(5 / 7)
-    assert j_and_f(found, truth, first=0)[0] == pytest.approx(15 / 57)
+    truth, found = folder_of(tmp_path / "truth", {1: WALK[0], 4: WALK[3]}), folder_of(tmp_path / "found", WALK)
+    with pytest.warns(UserWarning, match="number 1, which is taken to be frame 1; --first"):
+        assert j_and_f(found, truth)[0] == pytest.approx(1 / 3)
+    assert CliRunner().invoke(app, ["score", str(found), str(truth), "--first", "1"]).stdout.count("1.000") == 2
+    with pytest.raises(ValueError, match="3 masks are too few to go in order with 9 frames"):
+        j_and_f(WALK, folder_of(tmp_path / "few", WALK[::3], "f{0}_t{0}.png"))
+    with pytest.warns(UserWarning, match="the result's masks go in order"):
+        assert j_and_f(folder_of(tmp_path / "fifths", {5 * n: WALK[n] for n in range(9)}, "m_{}.png"), found) == [1, 1]
     (truth / "4.png").touch()
     with pytest.raises(ValueError, match="masks of the same frame"):
         mask_files(truth)

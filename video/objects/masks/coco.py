@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidstate.video.objects.masks.files import mask_name
+from vidstate.video.objects.masks.numbering import mask_name
 from vidstate.video.objects.masks.result import Propagation
 
 

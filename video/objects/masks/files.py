@@ -2,14 +2,15 @@
 
 import io
 import os
-import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from vidstate.video.media.frames import image_files
+from vidstate.video.objects.masks.numbering import mask_files as mask_files
+from vidstate.video.objects.masks.numbering import mask_name as mask_name
 from vidstate.video.objects.masks.soft_edges import hardened, packed
 
 MOST_IDS = 256  # a palette's entries
@@ -26,8 +27,26 @@ GREYS = np.repeat(np.arange(MOST_IDS), 3).reshape(-1, 3)  # the palette of a gre
 def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     """Each pixel's id: a palette's index, a level of grey, or the entry of `PALETTE` that is nearest its colour.
 
-    If a palette PNG has void, the result is a masked array, with background under the mask.
+    If a palette PNG has void beside an object, the result is a masked array, with background under the mask.
     """
+    mask = read_with_void(path)
+    return mask if as_mask(mask).any() else without_void(mask)
+
+
+def folder_reader(files: Iterable[Path]) -> Callable[[Path], np.ndarray]:
+    """`read_mask` for the files of one truth, in which index 255 is void throughout if any has another object."""
+    if any(np.isin(as_mask(read_with_void(file)), (0, VOID), invert=True).any() for file in files):
+        return read_with_void
+    return lambda file: without_void(read_with_void(file))
+
+
+def without_void(mask: np.ndarray) -> np.ndarray:
+    """What `read_with_void` masks, as the object that it otherwise is."""
+    return np.ma.filled(mask, VOID)
+
+
+def read_with_void(path: str | os.PathLike[str]) -> np.ndarray:
+    """As `read_mask`, with index 255 masked wherever it could be void, for a caller that has other masks to go by."""
     try:
         with Image.open(path) as stored:
             image = ImageOps.exif_transpose(stored)
@@ -50,28 +69,6 @@ def as_mask(values: Any) -> np.ndarray:
     return mask.astype(np.uint8)
 
 
-def mask_files(folder: Path) -> dict[int, Path]:
-    """A folder's masks by frame: the one number in which their names differ, or else their order."""
-    files = image_files(folder) if folder.is_dir() else []
-    if not files:
-        raise ValueError(f"{folder} is not a folder of masks")
-    numbers = [[int(number) for number in re.findall(r"\d+", file.stem)] for file in files]
-    if len(set(map(len, numbers))) > 1 or not numbers[0]:
-        return dict(enumerate(files))
-    fields = list(zip(*numbers, strict=True))
-    *others, frames = [field for field in fields if len(set(field)) > 1] or fields[-1:]
-    if others:
-        return dict(enumerate(files))
-    by_frame = dict(zip(frames, files, strict=True))
-    if twice := [(file, by_frame[frame]) for frame, file in zip(frames, files, strict=True) if by_frame[frame] != file]:
-        raise ValueError(f"{twice[0][0]} and {twice[0][1]} are masks of the same frame")
-    return by_frame
-
-
-def mask_name(frame: int) -> str:
-    return f"{frame:05d}.png"
-
-
 def palette_png(mask: np.ndarray) -> bytes:
     image, content = Image.fromarray(mask), io.BytesIO()
     image.putpalette(PALETTE.tobytes())
@@ -83,9 +80,10 @@ def _indexed_ids(image: Image.Image) -> np.ndarray:
     indices, palette = np.array(image), np.reshape(image.getpalette() or [], (-1, 3))
     named = np.unique(indices[indices != VOID])
     is_davis = named.max(initial=0) < len(palette) and np.array_equal(palette[named], PALETTE[named])
+    is_grey = np.array_equal(palette, GREYS)
     if not is_davis:  # with that palette, every index is meant
         colours = _on_black(image)
-        hard, is_blank = hardened(colours), colours.max(axis=2) == 0
+        hard, is_blank = hardened(colours, has_few_colours=not is_grey), colours.max(axis=2) == 0
         # Editors and optimisers reorder a palette, and the indices would then take the background for an object.
         is_reordered = is_blank.any() and not (is_blank[indices == 0].all() and 0 in named)
         if not np.array_equal(hard, colours):
@@ -94,8 +92,7 @@ def _indexed_ids(image: Image.Image) -> np.ndarray:
             return _painted_ids(hard) if is_reordered or not is_blank.any() else ids * hard.any(axis=2)
         if is_reordered and 0 in named:
             raise ValueError("its palette's index 0, the background, is not its black or clear part; save it as RGB")
-    is_white = np.array_equal(palette, PALETTE) or (np.array_equal(palette, GREYS) and not named.any())
-    if is_white or VOID not in indices:
+    if is_grey or np.array_equal(palette, PALETTE) or VOID not in indices:
         return indices
     return np.ma.masked_array(np.where(indices == VOID, 0, indices), indices == VOID)
 

@@ -1,14 +1,10 @@
-"""Objects that are lost: the search for one in the whole picture, and the frames in which it stays lost."""
-
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+"""The search for a lost object in the whole picture."""
 
 import cv2
 import numpy as np
 
 RATIO = 0.5  # a match differs from the object by less than this share of what its best rival does (Lowe's test)
 REMNANT = 0.1  # an object with less than this share of its given area is looked for
-MOST_NAMED = 10  # stretches of frames in a message
 
 
 class Likeness:
@@ -37,15 +33,3 @@ class Likeness:
         squares = cv2.matchTemplate(np.ascontiguousarray(colours), self._patch, cv2.TM_SQDIFF, mask=self._area)
         covered = cv2.matchTemplate(taken.astype(np.float32), self._area, cv2.TM_CCORR)
         return np.where(covered > REMNANT * self._area.sum(), np.inf, np.sqrt(np.maximum(squares, 0)))
-
-
-def runs(frames: Iterable[int]) -> tuple[range, ...]:
-    """Frames as stretches of consecutive ones."""
-    stretches = (list(run) for _, run in groupby(enumerate(sorted(frames)), lambda pair: pair[1] - pair[0]))
-    return tuple(range(run[0][1], run[-1][1] + 1) for run in stretches)
-
-
-def frames_in_words(stretches: Sequence[range]) -> str:
-    words = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in stretches]
-    more = f" and {sum(map(len, stretches[MOST_NAMED:])):,} more" if len(words) > MOST_NAMED else ""
-    return f"{'frames' if sum(map(len, stretches)) > 1 else 'frame'} {', '.join(words[:MOST_NAMED])}{more}"

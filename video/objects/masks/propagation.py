@@ -13,9 +13,9 @@ from vidstate.video.media.frames import Video, fit_size
 from vidstate.video.media.spool import Spool, check_room
 from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.masks.given import object_groups, object_ids, read_given
-from vidstate.video.objects.masks.losses import frames_in_words, runs
 from vidstate.video.objects.masks.result import Propagation
 from vidstate.video.objects.masks.rules import Rule, by_mrf, by_regions
+from vidstate.video.objects.masks.stretches import frames_in_words, runs
 from vidstate.video.objects.regions.pipeline import stated_frames
 from vidstate.video.objects.regions.windows import windows
 from vidstate.video.objects.tracks.tracking import WORKING_PIXELS

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-MASKS_FOLDER = "masks"  # of the command's results
+MASKS_FOLDER, COCO_FILE = "masks", "masks.json"  # of the command's results
 
 
 @dataclass(frozen=True)

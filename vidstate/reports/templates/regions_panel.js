@@ -6,7 +6,7 @@ const areas = remembered(() => [shownMask()], mask => {
   for (let at = 0; at < mask.length; at++) counts[mask[at]]++;
   return counts;
 });
-const commandText = remembered(() => [marks, element("folder").value, unsavedFrames().length], command);
+const commandText = remembered(() => [marks, ...FOLDERS.map(id => element(id).value), unsavedFrames().length], command);
 
 function say(id, text) {
   if (element(id).textContent !== text) element(id).textContent = text;
@@ -51,6 +51,9 @@ function describeSaving() {
     element("command").replaceChildren(...commandText().split(/( +)/).map((text, at) => (at % 2 ? text : unbroken(text))));
     say("copy", "Copy");
   }
+  say("caution", caution());
+  element("caution").hidden = !caution();
+  element("given-row").hidden = !marks.result?.given.size;
   element("run").hidden = !(element("no-command").hidden = Boolean(commandText()));
 }
 

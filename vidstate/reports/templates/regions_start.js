@@ -54,7 +54,7 @@ const clicks = {
   slice: event => { time.value = cellOf(event.offsetY, slice.clientHeight, pictures.length); },
 };
 for (const [id, act] of Object.entries(clicks)) on(id, "click", act);
-for (const id of ["time", "size", "folder"]) element(id).addEventListener("input", draw);
+for (const id of ["time", "size", ...FOLDERS]) element(id).addEventListener("input", draw);
 on("level", "input", chooseLevel);
 on("row", "input", () => { showsRow = true; });
 on("row", "blur", () => { showsRow = false; });
