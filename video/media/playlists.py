@@ -27,6 +27,7 @@ class Segment(NamedTuple):
     duration: float
     media: Resource
     header: Resource | None  # what fragmented MP4 must begin with
+    is_discontinuous: bool  # its format and its clock may differ from those of the one before
 
 
 class Playlist(NamedTuple):
@@ -61,7 +62,7 @@ def _variant(lines: list[str], url: str) -> str | None:
 
 def _segments(lines: list[str], url: str) -> list[Segment]:
     segments: list[Segment] = []
-    number, offset, is_gap = 0, 0, False
+    number, offset, is_gap, is_discontinuous = 0, 0, False, False
     duration = part = key = header = None
     for line in lines:
         match line.partition(":"):
@@ -80,10 +81,13 @@ def _segments(lines: list[str], url: str) -> list[Segment]:
                 header = Resource(urljoin(url, stated["URI"]), span, key)
             case "#EXT-X-GAP", _, _:
                 is_gap = True
+            case "#EXT-X-DISCONTINUITY", _, _:
+                is_discontinuous = True
             case _ if duration is not None and _is_address(line):
                 if not is_gap:
-                    segments.append(Segment(number, duration, Resource(urljoin(url, line), part, key), header))
-                number, duration, part, is_gap = number + 1, None, None, False
+                    media = Resource(urljoin(url, line), part, key)
+                    segments.append(Segment(number, duration, media, header, is_discontinuous))
+                number, duration, part, is_gap, is_discontinuous = number + 1, None, None, False, False
     return segments
 
 

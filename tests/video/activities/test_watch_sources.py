@@ -16,6 +16,7 @@ import pytest
 import vidstate as vs
 from tests.video.activities import yard
 from tests.video.activities.stream_servers import PASSWORD, MediaServer, free_port, http_server
+from vidstate.video.media import streams
 from vidstate.video.media.encoding import jpeg
 from vidstate.video.media.frames import open_video
 from vidstate.video.media.shots import Shooter
@@ -209,6 +210,25 @@ def test_a_stall_is_one_outage_with_no_frame_in_it(transport_stream):
     assert max(np.diff([shot.arrival for shot in shots])) < 1
 
 
+@pytest.mark.filterwarnings("ignore:.*(reconnecting|coming again)")
+@pytest.mark.parametrize(("card", "is_patient"), [(1, False), (1, True), (0, True)])
+def test_a_camera_that_shows_a_card_while_it_starts_is_not_over(transport_stream, monkeypatch, card, is_patient):
+    monkeypatch.setattr(streams, "FIRST_RETRY", 0.01)
+    picture, requests = jpeg(np.zeros((yard.HEIGHT, yard.WIDTH, 3), np.uint8)), []
+
+    def respond(handler, request):
+        requests.append(request)
+        handler.begin(**{"Content_Length": len(picture)} if request == card else {})
+        handler.wfile.write(picture if request == card else transport_stream[: len(transport_stream) // 8])
+
+    with http_server(respond) as url:
+        news = live_shots(url, "camera", Shooter(lambda size: size, 5), timeout=20, give_up=30, is_patient=is_patient)
+        later = itertools.dropwhile(lambda item: not isinstance(item, Outage), filter(None, news))
+        shot = next(item for item in later if not isinstance(item, Outage))
+        news.close()
+    assert shot.arrival and shot.frame.image.any() and len(requests) > card + 1
+
+
 @pytest.mark.filterwarnings("ignore:.*reconnecting")
 def test_motion_jpeg_is_timed_on_arrival():
     pictures = [jpeg(frame.image) for frame in yard.frames(3.2, yard.walker(1, 4))]
@@ -247,6 +267,7 @@ def test_lines_come_as_rows_arrive_and_a_closed_pipe_ends_it_quietly(command):
         ("http://camera/video?pwd=p@w", "the http stream"),
         ("rtsp:/admin:pw@camera", "the source"),
         ("night.mp4", "night.mp4"),
+        ("/dev/video7", "/dev/video7"),
     ],
 )
 def test_names_hold_no_password(source, shown):
@@ -254,8 +275,37 @@ def test_names_hold_no_password(source, shown):
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        " rtsp://127.0.0.1:1/{}",
+        '"rtsp://127.0.0.1:1/{}"',
+        "rtsp:/127.0.0.1/{}",
+        "127.0.0.1/live/{}",
+        "127.0.0.1/{}/live.mp4",
+        "127.0.0.1/live/{}.csv",
+        "{}",
+        pytest.param("http://127.0.0.1:1/{}?token=" + 5000 * "x", id="long"),
+    ],
+)
+def test_a_mistyped_or_long_address_is_never_shown(scene, recwarn, form):
+    address, messages = form.format(PASSWORD), []
+    for sources in (address, [address, f"door={address}"]):
+        with pytest.raises((ValueError, ConnectionError), match=r"well-formed URL|127.0.0.1.1: ") as refusal:
+            messages.extend(vs.video.watch(sources, scene, give_up=0))
+        messages += traceback.format_exception(refusal.value)
+    assert PASSWORD not in str(messages) + str([warning.message for warning in recwarn])
+
+
+@pytest.mark.parametrize(
     ("source", "cause"),
-    [("absent.mp4", "absent.mp4: there is no such"), ("ftp://127.0.0.1/a", "must begin with"), (987, "987: No such")],
+    [
+        ("absent.mp4", "absent.mp4: there is no such"),
+        ("ftp://127.0.0.1/a", "must begin with"),
+        (987, "987: No such"),
+        ("absent.csv", "absent.csv: there is no such"),
+        ("door=", "door has an empty address"),
+        ("", "empty address"),
+    ],
 )
 def test_bad_sources(scene, source, cause):
     with pytest.raises((ValueError, OSError), match=cause):

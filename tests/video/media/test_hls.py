@@ -2,8 +2,13 @@
 
 import base64
 import contextlib
+import itertools
 import subprocess
+import sys
+import time
 import traceback
+import warnings
+from types import SimpleNamespace
 from urllib.parse import urljoin, urlsplit
 
 import av
@@ -11,22 +16,23 @@ import numpy as np
 import pytest
 
 from tests.video.activities.stream_servers import PASSWORD, USER, http_server
+from vidstate.video.activities.watching.reporter import Reporter
 from vidstate.video.media import hls, streams
 from vidstate.video.media.shots import Shooter, Shot
 
 RATE, SECONDS, SIDE, SHADE = 5, 10, 32, 5  # each frame is brighter than the last by SHADE
 KEY = bytes(range(16))
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(reconnecting|coming again)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(reconnecting|coming again|could not be had|never came)")
 
 
-def film(folder, **options):
+def film(folder, side=SIDE, **options):
     """The files of a finished stream, by name."""
     options |= {"hls_time": "1", "hls_list_size": "0"}
     with av.open(str(folder / "index.m3u8"), "w", container_options=options) as target:
-        stream = target.add_stream("libx264", RATE, {"g": str(RATE), "sc_threshold": "0"}, width=SIDE, height=SIDE)
+        stream = target.add_stream("libx264", RATE, {"g": str(RATE), "sc_threshold": "0"}, width=side, height=side)
         for index in range(RATE * SECONDS):
-            picture = av.VideoFrame.from_ndarray(np.full((SIDE, SIDE, 3), SHADE * index, np.uint8))
+            picture = av.VideoFrame.from_ndarray(np.full((side, side, 3), SHADE * index, np.uint8))
             picture.pts = index
             target.mux(stream.encode(picture))
         target.mux(stream.encode())
@@ -96,7 +102,7 @@ def serving(files, certificate=None):
 
 
 def in_turn(*answers):
-    """The last is repeated."""
+    """The last is repeated. A source's own address is first asked once to see what it is."""
     waiting = list(answers)
 
     def answer(handler):
@@ -106,19 +112,29 @@ def in_turn(*answers):
     return answer
 
 
+def follow(url, timeout=20, **options):
+    shooter = Shooter(lambda size: size, RATE)
+    return filter(None, streams.live_shots(url, "camera", shooter, timeout=timeout, give_up=30, **options))
+
+
 def read(url, timeout=20):
-    """The frames' times, and their true ones."""
-    news = streams.live_shots(url, "camera", Shooter(lambda size: size, RATE), timeout=timeout, give_up=30)
-    frames = [shot.frame for shot in news if isinstance(shot, Shot)]
-    return [frame.time for frame in frames], [round(frame.image.mean() / SHADE) / RATE for frame in frames]
+    """The frames' times, their true ones, and the whole second at which each outage began."""
+    frames, outages = [], set()
+    for news in follow(url, timeout):
+        if isinstance(news, Shot):
+            frames.append(news.frame)
+        else:
+            outages.add(round(frames[-1].time) if frames else 0)
+    return [frame.time for frame in frames], [round(frame.image.mean() / SHADE) / RATE for frame in frames], outages
 
 
 def during(*seconds):
     return [(RATE * second + index) / RATE for second in seconds for index in range(RATE)]
 
 
-def assert_plays(url, seconds=range(SECONDS), timeout=20):
-    times, truth = read(url, timeout)
+def assert_plays(url, seconds=range(SECONDS), timeout=20, outages=()):
+    times, truth, began = read(url, timeout)
+    assert began == set(outages)
     assert truth == during(*seconds)
     np.testing.assert_allclose(times, truth, atol=1e-3)
 
@@ -136,7 +152,7 @@ def test_a_live_playlist_loses_only_what_left_it_during_an_outage(files, returns
     later = window(returns_at, returns_at + 3), window(returns_at, 10, finished=True)
     playlist = in_turn(window(0, 3), window(0, 3), 503, 503, *later)
     with serving(files | {"index.m3u8": playlist}) as url, pytest.warns(UserWarning, match="503|again"):
-        assert_plays(url, seconds)
+        assert_plays(url, seconds, outages=[3])
 
 
 def test_a_playlist_that_stands_still_is_a_stall_and_nothing_is_repeated(files, recwarn):
@@ -144,7 +160,7 @@ def test_a_playlist_that_stands_still_is_a_stall_and_nothing_is_repeated(files, 
         return window(1, 10, finished=True) if any("stalled" in str(w.message) for w in recwarn) else window(0, 3)
 
     with serving(files | {"index.m3u8": playlist}) as url:
-        assert_plays(url, timeout=1)
+        assert_plays(url, timeout=1, outages=[3])
 
 
 def test_a_segment_that_fails_is_fetched_again_and_a_missing_one_is_passed_over(files):
@@ -153,12 +169,82 @@ def test_a_segment_that_fails_is_fetched_again_and_a_missing_one_is_passed_over(
         handler.wfile.write(files["index4.ts"][:300])
 
     with serving(files | {"index4.ts": in_turn(503, cut_short, files["index4.ts"]), "index7.ts": 404}) as url:
-        assert_plays(url, [0, 1, 2, 3, 4, 5, 6, 8, 9])
+        assert_plays(url, [0, 1, 2, 3, 4, 5, 6, 8, 9], outages=[4, 7])
 
 
-def test_a_segment_that_always_fails_is_passed_over_once_its_playlist_is_finished(files):
-    with serving(files | {"index4.ts": 500}) as url:
-        assert_plays(url, [0, 1, 2, 3, 5, 6, 7, 8, 9])
+@pytest.mark.parametrize("answer", [404, 500, b"", bytes(2000)], ids=["missing", "failing", "empty", "blank"])
+@pytest.mark.parametrize("is_live", [False, True])
+def test_bad_segments_are_passed_over_as_an_outage(files, answer, is_live):
+    def last(_):
+        served["index.m3u8"] = window(0, 10, finished=True)
+        return files["index9.ts"]
+
+    playlist = in_turn(window(0, 3), window(0, 3), window(0, 10)) if is_live else window(0, 10, finished=True)
+    served = files | {"index.m3u8": playlist, "index4.ts": answer, "index5.ts": answer, "index9.ts": last}
+    with serving(served) as url, pytest.warns(UserWarning, match="2 of its segments|never came|again|reconnecting"):
+        assert_plays(url, [0, 1, 2, 3, 6, 7, 8, 9], outages=[4])
+
+
+def test_the_missing_end_of_a_finished_playlist_is_an_outage(files, recwarn):
+    with serving(files | {f"index{number}.ts": 404 for number in range(4, 10)}) as url:
+        assert_plays(url, range(4), outages=[4])
+    assert "6 of its segments" in str(recwarn.list[-1].message)
+
+
+@pytest.mark.parametrize("expiring", ["index", "key"])
+def test_the_master_is_asked_again_when_a_session_expires(encrypted, expiring):
+    whole = encrypted["index.m3u8"].replace(b"#EXT-X-ENDLIST", b"")
+    opening = b"#EXTINF".join(whole.split(b"#EXTINF")[:4])
+    served = {f"{session}/{name}": content for session in ("old", "new") for name, content in encrypted.items()}
+    served["index.m3u8"] = in_turn(*[master("old/index.m3u8")] * 2, master("new/index.m3u8"))
+    served["old/index.m3u8"] = in_turn(opening, whole.replace(expiring.encode(), b"expired"))
+    with serving(served) as url:
+        assert_plays(url, outages=[3])
+
+
+def test_among_several_sources_a_live_playlist_that_ends_is_awaited(files):
+    ended = window(0, 3, finished=True)
+    with serving(files | {"index.m3u8": in_turn(window(0, 3), window(0, 3), ended, ended, window(0, 10))}) as url:
+        news = list(itertools.islice(follow(url, is_patient=True), 3 * RATE + 2))
+    assert news[-2] == streams.Outage("the stream ended") and news[-1].frame.time == pytest.approx(3)
+
+
+@pytest.mark.parametrize("mark", [b"", b"#EXT-X-DISCONTINUITY\n"])
+def test_a_new_header_is_decoded_afresh_with_no_outage(tmp_path_factory, mark):
+    small, large = (film(tmp_path_factory.mktemp("fmp4"), side, hls_segment_type="fmp4") for side in (SIDE, 2 * SIDE))
+    parts = small["index.m3u8"].split(b"#EXTINF")
+    parts[4] += mark + b'#EXT-X-MAP:URI="large.mp4"\n'
+    served = large | {name: small[name] for name in ["init.mp4", *(f"index{number}.m4s" for number in range(4))]}
+    with serving(served | {"index.m3u8": b"#EXTINF".join(parts), "large.mp4": large["init.mp4"]}) as url:
+        assert_plays(url)
+
+
+def test_the_backlog_after_an_outage_keeps_its_true_clock(files, monkeypatch):
+    now = [1e9]
+
+    def at(second):
+        return lambda _: now.append(1e9 + second) or window(0, int(second), finished=second > 10)
+
+    monkeypatch.setattr(hls, "time", SimpleNamespace(time=lambda: now[-1], monotonic=time.monotonic, sleep=time.sleep))
+    reporter, errors = Reporter("camera", True, lambda message: None), []
+    with serving(files | {"index.m3u8": in_turn(at(3), at(3), 503, at(10.9))}) as url:
+        for news in follow(url):
+            if isinstance(news, Shot):
+                reporter.hear(news.frame.time, news.arrival)
+                errors.append(reporter.clock.at(news.frame.time).timestamp() - 1e9 - news.frame.time)
+            else:
+                reporter.offline(news.reason)
+    np.testing.assert_allclose(errors[3 * RATE - 1 :], 1 / RATE, atol=0.05)
+
+
+def test_each_outage_is_warned_of_and_none_is_remembered(files):
+    with serving(files | {"index2.ts": 404, "index6.ts": 404}) as url, warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("default")
+        read(url)
+    assert sum("coming again" in str(each.message) for each in said) == 2
+    assert not any(
+        "camera: " in str(vars(module).get("__warningregistry__")) for module in (streams, sys.modules[__name__])
+    )
 
 
 def test_a_key_is_fetched_once_and_another_cipher_is_refused(encrypted):
@@ -171,7 +257,7 @@ def test_a_key_is_fetched_once_and_another_cipher_is_refused(encrypted):
 def test_a_stream_that_starts_over_is_followed(files):
     playlist = in_turn(window(4, 10), window(4, 10), window(0, 2), window(0, 2), window(0, 3, finished=True))
     with serving(files | {"index.m3u8": playlist}) as url:
-        times, truth = read(url)
+        times, truth, _ = read(url)
     assert truth == during(7, 8, 9, 0, 1, 2)
     assert np.all(np.diff(times) > 0)
 
@@ -181,7 +267,7 @@ def test_fragmented_mp4_resumes(tmp_path, options):
     files = film(tmp_path, hls_segment_type="fmp4", **options)
     opening = b"#EXTINF".join(files["index.m3u8"].split(b"#EXTINF")[:4])
     with serving(files | {"index.m3u8": in_turn(opening, opening, 503, files["index.m3u8"])}) as url:
-        assert_plays(url)
+        assert_plays(url, outages=[3])
 
 
 def test_names_are_relative_to_a_redirection_and_get_the_password(files):
@@ -205,7 +291,7 @@ def test_digest_authentication_outlasts_a_run_of_failures(files):
 
     segments = {f"index{number}.ts": guarded for number in range(8)}
     with serving(segments | {"index.m3u8": window(0, 8, finished=True)}) as url:
-        assert_plays(url, [0])
+        assert_plays(url, [0], outages=[0])
 
 
 def pointing(files, kind, elsewhere):

@@ -18,7 +18,7 @@ from vidstate.video.activities.watching.settings import Settings
 from vidstate.video.media.frames import open_video
 from vidstate.video.media.polling import polled
 from vidstate.video.media.shots import Shooter, Shot
-from vidstate.video.media.streams import Outage, is_live, live_shots, public_name
+from vidstate.video.media.streams import Outage, exists, is_live, live_shots, public_name
 
 QUEUED_ROWS = 1_000
 
@@ -35,6 +35,10 @@ News = Shot | Row | Outage | None
 
 def feed(source: Source, scene: Scene | None, settings: Settings) -> Generator[News]:
     address = source.address
+    if not (is_live(address) or address == STANDARD_INPUT or exists(address)):
+        if public_name(address) == address:
+            raise ValueError(f"{address}: there is no such file, folder or camera")
+        raise ValueError(f"{source.label}: there is no such file, folder or camera, and it is not a well-formed URL")
     if is_live(address) or not (address == STANDARD_INPUT or is_table(address)):
         yield from _shots(source, scene, settings)
     elif Path(address).is_file():
@@ -60,8 +64,6 @@ def _shots(source: Source, scene: Scene | None, settings: Settings) -> Generator
     if is_live(source.address):
         patience = {"timeout": settings.timeout, "give_up": settings.give_up}
         yield from live_shots(source.address, source.label, shooter, **patience, is_patient=not settings.is_alone)
-    elif Path(source.address).exists():
+    else:
         video = open_video(source.address, settings.fps)
         yield from shooter.of_video(video)
-    else:
-        raise ValueError(f"{public_name(source.address)}: there is no such file, folder or camera")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidstate.tables.rows import STANDARD_INPUT
-from vidstate.video.media.streams import HOST, URL, check_scheme, public_name
+from vidstate.video.media.streams import HOST, URL, check_scheme, exists, public_name
 
 LONGEST = 60  # characters, which at four bytes each still fit in a file's name
 SAFE = re.compile(rf"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w. -]{{0,{LONGEST - 2}}}\w)?")  # on Windows too
@@ -33,6 +33,9 @@ def named_sources(given: Addresses) -> list[Source]:
     if sum(address == STANDARD_INPUT for _, address in pairs) > 1:
         raise ValueError("standard input can be only one of the sources")
     taken = _checked([name for name, _ in pairs if name is not None])
+    for chosen, address in pairs:
+        if not address.strip():
+            raise ValueError(f"{chosen or 'a source'} has an empty address")
     sources = []
     for chosen, address in pairs:
         check_scheme(address)
@@ -46,9 +49,9 @@ def named_sources(given: Addresses) -> list[Source]:
 
 def _split(text: str) -> tuple[str | None, str]:
     name, equals, address = text.partition("=")
-    if not equals or URL.match(text) or Path(text).exists():
+    if not equals or URL.match(text) or exists(text):
         return None, text
-    if URL.match(address) or (SAFE.fullmatch(name) and (name != "video" or Path(address).exists())):
+    if URL.match(address) or (SAFE.fullmatch(name) and (name != "video" or not address or exists(address))):
         return name, address
     return None, text  # such as a camera on Windows
 
@@ -71,10 +74,9 @@ def _stem(address: str) -> str:
         stem = "stdin"
     elif address.isdecimal():
         stem = f"camera-{address}"
-    elif Path(address).is_dir():
+    elif exists(address) and Path(address).is_dir():
         stem = Path(address).resolve().name
     else:
-        stem = Path(address.removesuffix(".gz")).stem if Path(address).exists() or ":" not in address else ""
-        stem = stem if public_name(address) == address else ""
+        stem = Path(address.removesuffix(".gz")).stem if public_name(address) == address else ""
     stem = re.sub(r"[^\w.-]+", "-", stem)[: LONGEST - 4].strip(".-")
     return stem if SAFE.fullmatch(stem) else "source"
