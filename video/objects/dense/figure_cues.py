@@ -1,0 +1,52 @@
+"""The named features by which nodes are told to be moving or still, in rounds.
+
+The first round has only the clip to go on. Each later one also has the beliefs of the round before, which show where
+the still scene is to be measured, and which it pools over surfaces, along the flow and over like colours.
+"""
+
+import numpy as np
+
+from vidstate.video.objects.dense.barriers import barrier
+from vidstate.video.objects.dense.camera import length
+from vidstate.video.objects.dense.mosaic import BACK, ONWARD
+from vidstate.video.objects.dense.motion_cues import motion_cues, on_border
+from vidstate.video.objects.dense.pooling import Cues, Pools, around
+from vidstate.video.objects.dense.track_cues import Pins, track_cues
+
+DOUBT = 0.01  # the least probability that a pooled belief gives either side
+
+
+def measured_cues(pins: Pins, moving: np.ndarray | None) -> Cues:
+    pools, mosaic = pins.pools, pins.pools.mosaic
+    stillness = np.ones(mosaic.shape, np.float32) if moving is None else 1 - moving
+    cues = motion_cues(mosaic, stillness) | track_cues(pins, stillness)
+    walled = barrier(mosaic.as_grids(mosaic.colour), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5)))
+    cues["colour barrier"] = (walled / (walled + 60)).reshape(mosaic.shape)
+    return cues
+
+
+def pooled_cues(pins: Pins, moving: np.ndarray) -> Cues:
+    pools, mosaic, everywhere = pins.pools, pins.pools.mosaic, np.ones_like(moving)
+    later, earlier = (pools.along_flow(moving, way, 0.9) for way in (ONWARD, BACK))
+    steady = (later + earlier) / 2
+    lengths = pins.tracks.lengths[pins.tracks.track]
+    near = around(mosaic, moving, everywhere, 4)
+    return {
+        "constant": everywhere,
+        "belief": log_odds(moving),
+        "belief on surface": log_odds(pools.over_surface(moving, 4)),
+        "belief on wide surface": log_odds(pools.over_surface(steady, 20)),
+        "belief along flow": log_odds(steady),
+        "belief both ways": log_odds(np.minimum(later, earlier)),
+        "belief along tracks": log_odds(pins.mean(pins.of_tracks(moving)[pins.tracks.track], lengths)),
+        "belief beside": log_odds(around(mosaic, moving, everywhere, 1.2)),
+        "belief nearby": log_odds(near),
+        "near the main thing": np.sqrt(near / (near.max(axis=1, keepdims=True) + 0.05)),
+        "colour in clip": log_odds(pools.looks.total(moving) / pools.looks.total(everywhere)),
+        "colour nearby": log_odds(pools.local_looks.total(moving) / pools.local_looks.total(everywhere)),
+        "share of clip": everywhere * log_odds(moving.mean()),
+    }
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    return np.log((probability + DOUBT) / (1 - probability + DOUBT))
