@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import numpy as np
 from jax import Array
+from numpyro.distributions import constraints
 
-from vidstate.models import constraints
 from vidstate.models.mrf import MRF, Pairwise
 from vidstate.models.mrf_terms import potts
 from vidstate.models.parameters import namespace, param
@@ -52,11 +52,10 @@ class CueField(RandomField):
         return MRF(xp.where(example.allowed, -scores, np.inf), [])
 
 
-class TieField(RandomField):
+class TieField(CueField):
     """The nodes of a `CueField`, with edges that cost more to cut the stronger their ties are."""
 
-    nodes: CueField
-    ties: tuple[str, ...] = eqx.field(static=True)
+    ties: tuple[str, ...] = eqx.field(static=True, kw_only=True)
     agreement: Array = param(constraints.positive, shape=("n_ties",))
 
     @property
@@ -64,7 +63,7 @@ class TieField(RandomField):
         return len(self.ties)
 
     def mrf(self, example: Evidence) -> MRF:
-        alone, strengths = self.nodes.mrf(example), _weighed(self.agreement, self.ties, example.ties)
+        alone, strengths = super().mrf(example), _weighed(self.agreement, self.ties, example.ties)
         return MRF(alone.unary, [Pairwise(example.edges, strengths, potts(alone.n_labels))])
 
 
@@ -92,10 +91,11 @@ def _weighed(weights: Any, names: Sequence[str], features: Mapping[str, np.ndarr
     return sum(weights[place] * features[name] for place, name in enumerate(names))
 
 
-def _named(field: CueField | TieField) -> dict[str, Any]:
+def _named(field: CueField) -> dict[str, Any]:
+    cues = dict(zip(field.cues, field.evidence.round(3).tolist(), strict=True))
     if isinstance(field, TieField):
-        return {"cues": _named(field.nodes), "ties": dict(zip(field.ties, field.agreement.round(3).tolist(), strict=True))}
-    return dict(zip(field.cues, field.evidence.round(3).tolist(), strict=True))
+        return {"cues": cues, "ties": dict(zip(field.ties, field.agreement.round(3).tolist(), strict=True))}
+    return cues
 
 
 def _cue_field(weights: dict[str, Any]) -> CueField:
@@ -103,4 +103,5 @@ def _cue_field(weights: dict[str, Any]) -> CueField:
 
 
 def _tie_field(weights: dict[str, Any]) -> TieField:
-    return TieField(_cue_field(weights["cues"]), tuple(weights["ties"]), np.array([*weights["ties"].values()]))  # type: ignore[arg-type]
+    nodes, ties = _cue_field(weights["cues"]), weights["ties"]
+    return TieField(nodes.cues, nodes.evidence, np.array([*ties.values()]), ties=tuple(ties))  # type: ignore[arg-type]

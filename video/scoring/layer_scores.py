@@ -1,7 +1,8 @@
 """Layers beside their ground truth: each track's label, or a mask of every frame."""
 
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from scipy.spatial import KDTree
 
 from vidstate.tables.reader import read_table
 from vidstate.video.objects.masks.files import mask_files, read_mask
+from vidstate.video.objects.masks.result import MASKS_FOLDER
 from vidstate.video.objects.tracks.track_files import track_ids
 
-TRACKS_FILE = "tracks.csv"
+TRACKS_FILE, SUMMARY_FILE = "tracks.csv", "layers.json"
 FOUND = 0.5  # the IoU from which a layer counts as found, and so can be in the right order
 SCORED_PIXELS = 20_000  # in a frame, about: a larger mask is read on a grid
 
@@ -24,7 +26,25 @@ def score_layers(result: Any, truth: Any) -> dict[str, float]:
     points = _points(result)
     if isinstance(truth, str | os.PathLike):
         truth = _read_masks(Path(truth), points["frame"].nunique()) if Path(truth).is_dir() else _read_labels(truth)
-    return _against_labels(points, truth) if isinstance(truth, pd.DataFrame) else _against_masks(points, truth)
+    if isinstance(truth, pd.DataFrame):
+        return _against_labels(points, truth)
+    return _against_masks(points, _own_masks(result), truth)
+
+
+def _own_masks(result: Any) -> Mapping[int, np.ndarray | Path]:
+    """By frame. Only the layers of a video have them, as `Layers` or as a folder."""
+    if isinstance(result, str | os.PathLike):
+        return mask_files(Path(result) / MASKS_FOLDER) if has_masks(Path(result)) else {}
+    if isinstance(result, pd.DataFrame) or result.masks is None:
+        return {}
+    return dict(zip(result.tracks.frames.tolist(), result.masks, strict=True))
+
+
+def has_masks(folder: Path) -> bool:
+    """Whether the folder holds masks that `vidstate layers` wrote."""
+    summary = folder / SUMMARY_FILE
+    is_dense = summary.is_file() and json.loads(summary.read_bytes()).get("background") is not None
+    return is_dense and (folder / MASKS_FOLDER).is_dir()
 
 
 def _points(result: Any) -> pd.DataFrame:
@@ -62,10 +82,10 @@ def _against_labels(points: pd.DataFrame, truth: pd.DataFrame) -> dict[str, floa
     return {**counts, "tracks_wrong": 1 - right / len(truth)}
 
 
-def _against_masks(points: pd.DataFrame, masks: Iterable[np.ndarray]) -> dict[str, float]:
-    """Each pixel takes its nearest track's layer. Masks are numbered from frame 0."""
+def _against_masks(points: pd.DataFrame, own: Mapping[int, np.ndarray | Path], masks: Iterable[np.ndarray]) -> dict[str, float]:
+    """Where the result has no mask of its own, each pixel takes its nearest track's layer. `masks` start at frame 0."""
     frames = dict(iter(points.groupby("frame")))
-    counts = [_overlaps(frames[frame], mask) for frame, mask in enumerate(masks) if frame in frames]
+    counts = [_overlaps(frames[frame], own.get(frame), mask) for frame, mask in enumerate(masks) if frame in frames]
     if not counts:
         raise ValueError("there is no mask for any frame that has tracks")
     common = pd.concat(counts).groupby(level=["truth", "layer"]).sum().unstack(fill_value=0).to_numpy()
@@ -80,8 +100,14 @@ def _against_masks(points: pd.DataFrame, masks: Iterable[np.ndarray]) -> dict[st
     }
 
 
-def _overlaps(points: pd.DataFrame, mask: np.ndarray) -> pd.Series:
+def _overlaps(points: pd.DataFrame, own: np.ndarray | Path | None, mask: np.ndarray) -> pd.Series:
     every = max(1, round(np.sqrt(mask.size / SCORED_PIXELS)))
     rows, columns = np.mgrid[: mask.shape[0] : every, : mask.shape[1] : every].reshape(2, -1)
-    _, nearest = KDTree(points[["x", "y"]]).query(np.column_stack([columns, rows]))
-    return pd.DataFrame({"truth": mask[rows, columns], "layer": points["layer"].to_numpy()[nearest]}).value_counts()
+    if own is None:
+        layer = points["layer"].to_numpy()[KDTree(points[["x", "y"]]).query(np.column_stack([columns, rows]))[1]]
+    else:
+        found = read_mask(own) if isinstance(own, Path) else own
+        if found.shape != mask.shape:
+            raise ValueError("the masks differ in size: {1}x{0} and {3}x{2}".format(*found.shape, *mask.shape))
+        layer = found[rows, columns]
+    return pd.DataFrame({"truth": mask[rows, columns], "layer": layer}).value_counts()

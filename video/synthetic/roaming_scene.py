@@ -22,6 +22,7 @@ WIDTH, HEIGHT, RATE = 352, 200, 24.0
 CANVAS = 2 * HEIGHT, 2 * WIDTH  # of the landscape, which is mirrored beyond that
 PIXELS = np.dstack(np.indices((HEIGHT, WIDTH), np.float32)[::-1])
 CAMERAS = ("still", "following", "travelling", "shaking", "travelling", "panning", "still", "travelling")  # seeds take them in turn
+EMPTY_EVERY = 11  # one seed in so many has no things
 
 
 class Player(NamedTuple):
@@ -47,7 +48,7 @@ class RoamingScene:
         self._ripples = self._water_or_leaves()
         self._shadow, self._blur = random.choice([0, 0.2, 0.45]), random.uniform(0, 0.5)
         count = random.choice([1, 1, 2] if self.camera in ("following", "travelling") else [1, 2, 3])
-        things = [self._thing(name) for name in range(1, count + 1)]
+        things = [self._thing(name) for name in range(1, count + 1) if seed % EMPTY_EVERY != EMPTY_EVERY - 1]
         behind = [self._prop(-0.7, 0) for _ in range(random.integers(4))]
         before = [self._prop(0.2, 1.6) for _ in range(random.integers(7 if self.camera == "travelling" else 2))]
         self._players = [*behind, *things, *before]

@@ -1,4 +1,4 @@
-"""`vidstate layers`: group point tracks into layers in depth order."""
+"""`vidstate layers`: divide a video or its point tracks into layers in depth order."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from typer import Argument, Option
 
 import vidstate as vs
 from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
+from vidstate.cli.regions import End, Start
 from vidstate.cli.terminal import progress, say
-from vidstate.io.files import write_csv, write_json, write_text
+from vidstate.io.files import write_bytes, write_csv, write_json, write_text
 from vidstate.io.result_folder import result_folder
 
 if TYPE_CHECKING:
     from vidstate.video.objects.layers.layering import Layers
 
 
-FILES = ("tracks.csv", "confidence.csv", "layers.json", "report.html")
+FILES = ("masks/#.png", "tracks.csv", "confidence.csv", "layers.json", "report.html")
 
 
 def layers(
@@ -25,33 +26,46 @@ def layers(
     output: Output,
     overwrite: Overwrite = False,
     count: Annotated[int | None, Option(metavar="N", help="The number of layers. [default: chosen]")] = None,
+    start: Start = None,
+    end: End = None,
     fps: Fps = None,
     method: Annotated[Literal["mrf", "spectral"], Option(help="Spectral is Brox and Malik's baseline.")] = "mrf",
     paper: Annotated[bool, Option("--paper", help="Use the energy as Lezama et al. published it.")] = False,
     seed: RandomSeed = 0,
 ) -> None:
-    """Group the point tracks of a video or a track file into layers in depth order.
+    """Divide a video, or a file of point tracks, into layers in depth order.
 
-    INPUT is a video, a folder of images, or a track file. Writes report.html, tracks.csv, confidence.csv and
-    layers.json.
+    INPUT is a video, a folder of images, or a track file. Writes report.html, tracks.csv, confidence.csv,
+    layers.json and, unless it is a track file, a PNG of each frame's layers in masks/.
 
     \b
     Example:
       vidstate layers clip.mp4 -o layers
     """
     from vidstate.reports.layers import layers_report
-    from vidstate.video.media.frames import open_video
+    from vidstate.video.objects.excerpt import open_excerpt
     from vidstate.video.objects.tracks.track_files import is_track_file
 
     with result_folder(output, FILES, [source], overwrite) as out, progress("Layers") as show:
         result = vs.video.layers(  # tracking is about half of the work
-            source, count=count, method=method, paper=paper, fps=fps, seed=seed, progress=lambda share: show(share / 2)
+            source, count=count, method=method, paper=paper, start=start, end=end, fps=fps, seed=seed, progress=lambda share: show(share / 2)
         )
         write_csv(out.draft / "tracks.csv", result.table())
         _write_summaries(result, out.draft)
-        video = None if is_track_file(source) else open_video(source, fps)
+        _write_masks(result, out.draft)
+        video = None if is_track_file(source) else open_excerpt(source, fps, start, end)
         write_text(out.draft / "report.html", layers_report(result, source.name, video))
     _sum_up(result, output)
+
+
+def _write_masks(result: Layers, output: Path) -> None:
+    from vidstate.video.objects.masks.files import mask_name, palette_png
+    from vidstate.video.objects.masks.result import MASKS_FOLDER
+
+    if result.masks is not None:
+        (output / MASKS_FOLDER).mkdir()
+        for frame, mask in zip(result.tracks.frames.tolist(), result.masks, strict=True):
+            write_bytes(output / MASKS_FOLDER / mask_name(frame), palette_png(mask))
 
 
 def _write_summaries(result: Layers, output: Path) -> None:
@@ -61,6 +75,7 @@ def _write_summaries(result: Layers, output: Path) -> None:
     write_csv(output / "confidence.csv", by_track, float_format="%.4f")
     summary = {
         "count": result.count,
+        "background": result.background,
         "unordered": result.unordered,
         "occlusion": result.occlusion.round(1).tolist(),
         "energy": result.solution and result.solution.energy,
@@ -73,6 +88,8 @@ def _sum_up(result: Layers, output: Path) -> None:
     from vidstate.inference.wording import counted
 
     say(f"{counted(len(result.tracks), 'track')} in {counted(result.count, 'layer')}; a higher layer is nearer.")
+    if result.background:
+        say(f"The still scene: layer{'s' * (len(result.background) > 1)} {', '.join(map(str, result.background))}.")
     if result.unordered:
         say("No occlusion orders layers " + "; ".join(f"{first} and {second}" for first, second in result.unordered))
     say(f"Report: {output / 'report.html'}")

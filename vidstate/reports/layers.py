@@ -24,7 +24,7 @@ def layers_report(result: Layers, name: str, video: Video | None) -> str:
         "layers.html",
         name=name,
         result=result,
-        rows=[_row(result, layer) for layer in reversed(range(result.count))],
+        rows=[_row(result, views, layer) for layer in reversed(range(result.count))],
         sure=SURE,
         clip=data_uri(views.clip, "video/mp4"),
         still=data_uri(jpeg(views.still), "image/jpeg"),
@@ -34,10 +34,14 @@ def layers_report(result: Layers, name: str, video: Video | None) -> str:
     )
 
 
-def _row(result: Layers, layer: int) -> dict[str, Any]:
+def _row(result: Layers, views: Views, layer: int) -> dict[str, Any]:
     confidence, unordered = result.confidence[result.layer == layer], result.unordered
+    frame, portrait = views.portraits[layer]
     return {
         "layer": layer,
+        "frame": frame,
+        "portrait": data_uri(jpeg(portrait), "image/jpeg"),
+        "is_still": layer in (result.background or ()),
         "tracks": len(confidence),
         "sure": None if np.isnan(confidence).any() else np.mean(confidence >= SURE),
         "behind": [other for other in range(layer) if (other, layer) not in unordered],

@@ -4,8 +4,12 @@ The first round has only the clip to go on. Each later one also has the beliefs 
 the still scene is to be measured, and which it pools over surfaces, along the flow and over like colours.
 """
 
-import numpy as np
+from collections.abc import Iterable, Iterator
 
+import numpy as np
+from scipy.special import expit
+
+from vidstate.models.papers.dense_layers import CueField
 from vidstate.video.objects.dense.barriers import barrier
 from vidstate.video.objects.dense.camera import length
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
@@ -13,7 +17,18 @@ from vidstate.video.objects.dense.motion_cues import motion_cues, on_border
 from vidstate.video.objects.dense.pooling import Cues, Pools, around
 from vidstate.video.objects.dense.track_cues import Pins, track_cues
 
+MEASURINGS = 2  # rounds that measure motion anew, which is the costly part
 DOUBT = 0.01  # the least probability that a pooled belief gives either side
+
+
+def figure_cues(pins: Pins, rounds: Iterable[CueField]) -> Iterator[Cues]:
+    """The cues that each round reads, and then those for the last decision. A round is taken once it has its cues."""
+    measured = measured_cues(pins, None)
+    yield (cues := measured)
+    for number, field in enumerate(rounds, 1):
+        moving = expit(field.scores(cues))
+        measured = measured_cues(pins, moving) if number < MEASURINGS else measured
+        yield (cues := measured | pooled_cues(pins, moving))
 
 
 def measured_cues(pins: Pins, moving: np.ndarray | None) -> Cues:
@@ -22,7 +37,7 @@ def measured_cues(pins: Pins, moving: np.ndarray | None) -> Cues:
     cues = motion_cues(mosaic, stillness) | track_cues(pins, stillness)
     walled = barrier(mosaic.as_grids(mosaic.colour), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5)))
     cues["colour barrier"] = (walled / (walled + 60)).reshape(mosaic.shape)
-    return cues
+    return cues | {"constant": np.ones_like(stillness)}
 
 
 def pooled_cues(pins: Pins, moving: np.ndarray) -> Cues:
@@ -32,7 +47,6 @@ def pooled_cues(pins: Pins, moving: np.ndarray) -> Cues:
     lengths = pins.tracks.lengths[pins.tracks.track]
     near = around(mosaic, moving, everywhere, 4)
     return {
-        "constant": everywhere,
         "belief": log_odds(moving),
         "belief on surface": log_odds(pools.over_surface(moving, 4)),
         "belief on wide surface": log_odds(pools.over_surface(steady, 20)),
@@ -44,7 +58,6 @@ def pooled_cues(pins: Pins, moving: np.ndarray) -> Cues:
         "near the main thing": np.sqrt(near / (near.max(axis=1, keepdims=True) + 0.05)),
         "colour in clip": log_odds(pools.looks.total(moving) / pools.looks.total(everywhere)),
         "colour nearby": log_odds(pools.local_looks.total(moving) / pools.local_looks.total(everywhere)),
-        "share of clip": everywhere * log_odds(moving.mean()),
     }
 
 

@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
-from vidstate.video.media.spool import Spool
+from vidstate.video.media.spool import Spool, check_room
+from vidstate.video.media.frames import Video, fit_size
+from vidstate.video.objects.regions.pipeline import stated_frames
+from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
 from vidstate.video.objects.dense.superpixels import best_motions, means, slic
 from vidstate.video.objects.tracks.flow import FramePair
 
@@ -82,6 +85,13 @@ class MosaicMaker:
         self._images, self._labels = Spool((size[1], size[0], 3), np.uint8), Spool(size[::-1], np.uint16)
         self._nodes: list[np.ndarray] = []
         self._ways: tuple[list[Passage], list[Passage]] = [], []
+
+    @classmethod
+    def for_clip(cls, clip: Video) -> Self:
+        """Refused if the temporary folder has no room for the clip's frames, superpixels and masks."""
+        size = fit_size(clip.size, WORKING_PIXELS)
+        check_room(stated_frames(clip), 5 * math.prod(size) + math.prod(clip.size), "take less with --start and --end")
+        return cls(size)
 
     def passing(self, steps: Iterable[FramePair]) -> Iterator[FramePair]:
         before = None

@@ -15,7 +15,6 @@ Cues = dict[str, np.ndarray]
 CONTRAST = 16.0  # the difference in colour that halves the likeness of two nodes
 COLOUR_BIN, ROUGHNESS_BIN = 9.0, 0.6
 PLACE_BINS, PERIOD = 8, 8  # across the picture; frames
-SHARES = 0.2  # of a bin's count that goes to each bin beside it
 
 
 def around(mosaic: Mosaic, values: np.ndarray, weights: np.ndarray, cells: float) -> np.ndarray:
@@ -114,6 +113,10 @@ class Histogram:
             beside = keys + np.array([[-stride], [stride]])
             found = np.searchsorted(keys, beside).clip(max=len(keys) - 1)
             self._beside.append(np.where(keys[found] == beside, found, -1))
+
+    def shares(self, values: np.ndarray) -> np.ndarray:
+        """The share of the values that is in each bin."""
+        return np.bincount(self._bin, values.ravel()) / values.sum()
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """At each node, the sum of the values in its bin, and at a discount in those around."""

@@ -14,19 +14,27 @@ MOST_SPLITS = 4
 
 def stack_groups(evidence: StackEvidence, most_splits: int = MOST_SPLITS) -> Stack:
     """Order the motion groups, and then add one layer at a time while it pays for itself."""
-    groups = _back_to_front(evidence)
+    by_size = np.argsort(-np.bincount(evidence.group, minlength=evidence.costs.shape[1]), kind="stable").tolist()
+    groups = _back_to_front(between(evidence.group, evidence.hidden, len(by_size)), by_size)
     stack = evidence.solve(groups, (False,) * len(groups))
     while sum(stack.is_split) < most_splits and (split := _best_split(evidence, stack)):
         stack = split
-    return refine(evidence, stack) if any(stack.is_split) else stack
+    return _reordered(evidence, refine(evidence, _reordered(evidence, stack))) if any(stack.is_split) else stack
 
 
-def _back_to_front(evidence: StackEvidence) -> tuple[int, ...]:
-    """Each place goes to the group that least hides those that are left; if several do not, to the largest."""
-    group, count = evidence.group, evidence.costs.shape[1]
-    hidden = between(group, evidence.hidden, count)
+def _reordered(evidence: StackEvidence, stack: Stack) -> Stack:
+    """A new layer is put beside the one that prompted it, and may belong before or behind others too."""
+    layers = list(range(len(stack.groups)))
+    order = _back_to_front(between(stack.solution.labels, evidence.hidden, len(layers)), layers)
+    if list(order) == layers:
+        return stack
+    return min(stack, evidence.restack(stack, order), key=lambda each: each.solution.energy)
+
+
+def _back_to_front(hidden: np.ndarray, preferred: list[int]) -> tuple[int, ...]:
+    """Each place goes to the one that least hides those that are left; if several do not, to the first preferred."""
     hides = np.maximum(hidden.T - hidden, 0)
-    left, order = np.argsort(-np.bincount(group, minlength=count), kind="stable").tolist(), []
+    left, order = list(preferred), []
     while left:
         order.append(left.pop(hides[np.ix_(left, left)].sum(axis=1).argmin()))
     return tuple(order)

@@ -1,9 +1,9 @@
-"""Point tracks grouped into layers in depth order (Lezama et al., 2011, section 2)."""
+"""Point tracks, and the pixels of a video, grouped into layers in depth order (Lezama et al., 2011, section 2)."""
 
 import os
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal, NamedTuple, get_args
 
@@ -28,7 +28,15 @@ from vidstate.video.objects.layers.similarity import similarity_links
 from vidstate.video.objects.layers.stacks import Stack, StackEvidence
 from vidstate.video.objects.tracks.point_tracks import Tracks
 from vidstate.video.objects.tracks.track_files import is_track_file, read_tracks
-from vidstate.video.objects.tracks.tracking import track
+from vidstate.video.objects.tracks.tracking import follow, in_video, working_steps
+from vidstate.models.papers.dense_layers import dense_model
+from vidstate.video.media.frames import Size
+from vidstate.video.objects.dense.mosaic import MosaicMaker
+from vidstate.video.objects.dense.pixels import paint
+from vidstate.video.objects.dense.pooling import Pools
+from vidstate.video.objects.dense.stacking import STILL, DenseLayering
+from vidstate.video.objects.dense.track_cues import Pins
+from vidstate.video.objects.excerpt import open_excerpt
 
 LayerMethod = Literal["mrf", "spectral"]
 
@@ -47,6 +55,8 @@ class Layers:
     confidence: np.ndarray  # (tracks,): the marginal probability of that layer; NaN where the method has none
     occlusion: np.ndarray  # (layers, layers): the evidence that the column's layer hides the row's
     solution: Solution | None  # of the MRF, with its energy and bound
+    masks: np.ndarray | None = None  # of a video: each pixel's layer in each of `tracks.frames`, mapped from a file
+    background: tuple[int, ...] | None = None  # of a video: the layers that belong to the still scene
 
     @property
     def count(self) -> int:
@@ -70,6 +80,14 @@ class Labelling(NamedTuple):
     solution: Solution | None
 
 
+class Options(NamedTuple):
+    count: int | None = None
+    method: LayerMethod = "mrf"
+    paper: bool = False
+    occlusion: bool = True
+    seed: int = 0
+
+
 def layers(
     source: str | os.PathLike[str] | Tracks,
     *,
@@ -77,34 +95,70 @@ def layers(
     method: LayerMethod = "mrf",
     paper: bool = False,
     occlusion: bool = True,
+    start: float | None = None,
+    end: float | None = None,
     fps: float | None = None,
     seed: int = 0,
     progress: Callable[[float], None] | None = None,
 ) -> Layers:
-    """Group the tracks of a video, a folder of images or a track file into `count` layers, or as many as they show.
+    """Divide a video, a folder of images or a set of tracks into `count` layers, or as many as they show.
 
-    `paper` uses the published energy, and `method="spectral"` Brox and Malik's clustering. `occlusion=False` leaves
-    out the occlusion term. `progress` is told the share of a video that has been tracked.
+    Video is taken from `start` to `end` in seconds, and each of its pixels gets a layer. `paper` groups the tracks by
+    the published energy, and `method="spectral"` by Brox and Malik's clustering. `occlusion=False` leaves out the
+    occlusion term. `progress` is told the share of a video that has been tracked.
     """
     _check_options(count, method, paper)
-    if isinstance(source, Tracks):
-        tracks = source
+    options = Options(count, method, paper, occlusion, seed)
+    if isinstance(source, Tracks) or is_track_file(source):
+        if start is not None or end is not None:
+            raise ValueError("a start and an end are times in a video, and tracks have no clock")
+        movement, hidden = _measured(source if isinstance(source, Tracks) else read_tracks(source), options)
+        return _layers(movement.tracks, _by_tracks(movement, hidden, options), hidden, count)
+    clip = open_excerpt(source, fps, start, end)
+    steps, maker = working_steps(clip, progress), MosaicMaker.for_clip(clip)
+    followed = follow(maker.passing(steps))
+    tracks = replace(in_video(followed, clip), frames=followed.frames + clip.first)
+    return dense_layers(tracks, Pins(followed, Pools(maker.mosaic())), clip.size, options)
+
+
+def dense_layers(tracks: Tracks, pins: Pins, size: Size, options: Options) -> Layers:
+    """The default method finds the things among the pixels that move. Otherwise the pixels follow the tracks."""
+    movement, hidden = _measured(tracks, options)
+    dense, stack = DenseLayering(dense_model(), pins), None
+    if options.method == "mrf" and not options.paper:
+        stack, group = dense.stack(movement, hidden, options.count, np.random.default_rng(options.seed))
+        used = np.unique(stack.solution.labels)
+    if stack and options.count in (None, len(used)):
+        result = _layers(tracks, _with_confidence(stack.mrf, stack.solution), hidden, options.count)
+        group_of_layer = np.take(stack.groups, used)
     else:
-        tracks = read_tracks(source) if is_track_file(source) else track(source, fps=fps, progress=progress)
-    _check_tracks(tracks, count)
-    movement, random = measure(tracks), np.random.default_rng(seed)
-    hidden = occlusion_links(movement) if occlusion else NO_LINKS
-    if method == "spectral":
-        found = _by_spectral_clustering(movement, count, random)
-    elif paper:
+        result = _layers(tracks, _by_tracks(movement, hidden, options), hidden, options.count)
+        group_of_layer, group = dense.moving_layers(result.layer), dense.moving
+    masks = paint(pins.pools.mosaic, dense.node_layers(result.layer, group_of_layer, group), size)
+    return replace(result, masks=masks, background=tuple(np.flatnonzero(group_of_layer == STILL).tolist()))
+
+
+def _measured(tracks: Tracks, options: Options) -> tuple[Movement, Links]:
+    _check_tracks(tracks, options.count)
+    movement = measure(tracks)
+    return movement, occlusion_links(movement) if options.occlusion else NO_LINKS
+
+
+def _by_tracks(movement: Movement, hidden: Links, options: Options) -> Labelling:
+    count, random = options.count, np.random.default_rng(options.seed)
+    if options.method == "spectral":
+        return _by_spectral_clustering(movement, count, random)
+    if options.paper:
         count = count or len(best_stack(movement, hidden, None, random).groups)
-        found = _by_published_energy(movement, count, occlusion, random)
-    else:
-        stack = best_stack(movement, hidden, count, random)
-        found = _with_confidence(stack.mrf, stack.solution)
+        return _by_published_energy(movement, count, options.occlusion, random)
+    stack = best_stack(movement, hidden, count, random)
+    return _with_confidence(stack.mrf, stack.solution)
+
+
+def _layers(tracks: Tracks, found: Labelling, hidden: Links, count: int | None) -> Layers:
     used, layer = np.unique(found.labels, return_inverse=True)
     if count is not None and len(used) < count:
-        warnings.warn(f"the tracks fill only {len(used)} of the {count} layers asked for", stacklevel=2)
+        warnings.warn(f"the tracks fill only {len(used)} of the {count} layers asked for", stacklevel=3)
     return Layers(tracks, layer, found.confidence, between(layer, hidden, len(used)), found.solution)
 
 

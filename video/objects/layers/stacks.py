@@ -41,6 +41,13 @@ class StackEvidence:
         self._terms = track_terms(Links(alike.edges, similarity), self.hidden)
 
     def solve(self, groups: tuple[int, ...], is_split: tuple[bool, ...], extra: np.ndarray | float = 0) -> Stack:
-        unary = self.costs[:, groups] + NEWCOMER_COST * np.array(is_split) + extra
+        return self._solved(groups, is_split, self.costs[:, groups] + NEWCOMER_COST * np.array(is_split) + extra)
+
+    def restack(self, stack: Stack, order: tuple[int, ...]) -> Stack:
+        """The same layers in another order."""
+        groups, is_split = (tuple(each[layer] for layer in order) for each in (stack.groups, stack.is_split))
+        return self._solved(groups, is_split, stack.mrf.unary[:, order])  # type: ignore[arg-type]
+
+    def _solved(self, groups: tuple[int, ...], is_split: tuple[bool, ...], unary: np.ndarray) -> Stack:
         mrf = track_mrf(*self._terms, len(groups), unary)
         return Stack(groups, is_split, mrf, solve(mrf, SOLVER))

@@ -1,4 +1,4 @@
-"""Pictures of layers: the clip with each track as a coloured dot, and a slice through it along x and time."""
+"""Pictures of layers: each one alone, the clip coloured by them, and a slice through it along x and time."""
 
 import math
 import tempfile
@@ -22,6 +22,8 @@ MARGIN = 0.03  # around such tracks, as a share of their extent
 BANDS = 40  # across the picture's height; the slice is one of them
 DOTTED = 0.3  # the share of the picture that dots may cover
 DOT_SIZES = 2, 6  # pixels
+TINT = 0.45  # the opacity of a layer's colour
+CHEQUER, SQUARE = (226, 240), 8  # the greys and the pixels of the board on which a layer lies alone
 
 
 class Views(NamedTuple):
@@ -30,6 +32,7 @@ class Views(NamedTuple):
     row: float  # the y of the slice, in the tracks' pixels
     slice_points: np.ndarray  # the points that lie near that row
     slice_image: np.ndarray | None  # (shown frames, width, 3), if there is a video
+    portraits: list[tuple[int, np.ndarray]]  # of each layer: the frame that shows most of it, and it alone there
 
 
 def draw_views(result: Layers, video: Video | None, colours: np.ndarray) -> Views:
@@ -41,17 +44,33 @@ def draw_views(result: Layers, video: Video | None, colours: np.ndarray) -> View
     row, near_row = _telling_row(result)
     every, lines = math.ceil(len(tracks.frames) / MOST_FRAMES), []
     dot = int(np.clip(math.sqrt(DOTTED * width * height / max(map(len, tracks.by_step))), *DOT_SIZES))
+    fullest, portraits = _fullest_steps(result, every), {}
     with tempfile.TemporaryDirectory() as folder:
         with Encoder(Path(folder) / "clip", (video.rate if video else TRACK_FILE_RATE) / every, crf=27) as encoder:
             for step, (points, image) in enumerate(zip(tracks.by_step, _images(video, (width, height)), strict=False)):
                 if step % every == 0:
                     lines.append(image[min(int((row - corner[1]) * scale), height - 1)].copy())
-                    dots = (tracks.xy[points] - corner) * scale, colours[result.layer[tracks.track[points]]]
-                    encoder.write(dotted := _with_dots(image, *dots, dot))
+                    if result.masks is None:
+                        xy = (tracks.xy[points] - corner) * scale
+                        shown = _dots(xy, result.layer[tracks.track[points]], (height, width), dot)
+                        image = coloured = np.vstack([colours, image[0, :1]])[shown]
+                    else:
+                        shown = cv2.resize(result.masks[step], (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+                        coloured = _tinted(image, shown, colours)
+                    encoder.write(coloured)
+                    for layer in np.flatnonzero(fullest == step).tolist():
+                        portraits[layer] = int(tracks.frames[step]), _alone(image, shown == layer)
                     if step <= len(tracks.frames) // 2:
-                        still = dotted
+                        still = coloured
         clip = (Path(folder) / "clip").read_bytes()
-    return Views(clip, still, row, near_row, np.stack(lines) if video else None)
+    return Views(clip, still, row, near_row, np.stack(lines) if video else None, [portraits[k] for k in sorted(portraits)])
+
+
+def _fullest_steps(result: Layers, every: int) -> np.ndarray:
+    """For each layer, the step of those shown at which it has most tracks."""
+    counts = np.zeros((result.count, len(result.tracks.frames)))
+    np.add.at(counts, (result.layer[result.tracks.track], result.tracks.step), 1)
+    return counts[:, ::every].argmax(axis=1) * every
 
 
 def _picture(result: Layers, video: Video | None) -> tuple[np.ndarray, np.ndarray]:
@@ -80,11 +99,22 @@ def _telling_row(result: Layers) -> tuple[float, np.ndarray]:
     return float(borders[best : best + 2].mean()), np.flatnonzero(band == best)
 
 
-def _with_dots(image: np.ndarray, xy: np.ndarray, colours: np.ndarray, size: int) -> np.ndarray:
-    """The image in dim grey, so that the dots' colours stand out."""
-    dotted = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) // 2, cv2.COLOR_GRAY2RGB)
-    corners, last = np.round(xy - size / 2).astype(int), np.array(image.shape[1::-1]) - 1
+def _dots(xy: np.ndarray, layers: np.ndarray, shape: tuple[int, int], size: int) -> np.ndarray:
+    """A picture of the points' layers, which is -1 between them."""
+    dotted = np.full(shape, -1)
+    corners, last = np.round(xy - size / 2).astype(int), np.array(shape[::-1]) - 1
     for offset in np.ndindex(size, size):
         columns, rows = np.clip(corners + offset, 0, last).T
-        dotted[rows, columns] = colours
+        dotted[rows, columns] = layers
     return dotted
+
+
+def _tinted(image: np.ndarray, mask: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """The image in grey, so that the layers' colours stand out."""
+    grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return cv2.addWeighted(grey, 1 - TINT, colours.take(mask, axis=0), TINT, 0)
+
+
+def _alone(image: np.ndarray, is_shown: np.ndarray) -> np.ndarray:
+    board = np.array(CHEQUER, np.uint8)[(np.indices(is_shown.shape) // SQUARE).sum(axis=0) % 2]
+    return np.where(is_shown[..., None], image, board[..., None])

@@ -41,16 +41,26 @@ def track(
 ) -> Tracks:
     """Track points through a video or a folder of images. `progress` is told the share done after each frame."""
     clip = video if isinstance(video, Video) else open_video(video, fps)
+    return in_video(follow(working_steps(clip, progress)), clip)
+
+
+def working_steps(clip: Video, progress: Callable[[float], None] | None = None) -> Iterator[FramePair]:
+    """The clip's frames and flow at the size that is worked at. A clip whose tracks would not fit is refused."""
     size = fit_size(clip.size, WORKING_PIXELS)
     _check_memory(clip, size)
 
     def images() -> Iterator[np.ndarray]:
-        for time, image in clip.frames(size):
+        for number, (_, image) in enumerate(clip.frames(size)):
             if progress and clip.duration:
-                progress(min(1.0, time / clip.duration))
+                progress(min(1.0, number / clip.rate / clip.duration))
             yield image
 
-    found = follow(flow_steps(images()))
+    return flow_steps(images())
+
+
+def in_video(found: Tracks, clip: Video) -> Tracks:
+    """Tracks through `working_steps`, in the video's own pixels."""
+    size = fit_size(clip.size, WORKING_PIXELS)
     if not len(found):
         raise ValueError(f"{clip.path} is too short or too plain to track: no point lasts for {SHORTEST} frames")
     return replace(found, xy=np.round((found.xy + 0.5) * np.divide(clip.size, size) - 0.5, DECIMALS))
