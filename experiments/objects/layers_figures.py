@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import vidstate as vs
-from experiments.objects.layers_baselines import tracked
+from experiments.objects.layers_baselines import filmed
 from vidstate.reports.page import colour, figure
 from vidstate.video.objects.layers.movement import measure
 from vidstate.video.objects.layers.occlusion import occlusion_links
@@ -40,7 +40,7 @@ def draw_occlusions(in_frame: Axes, in_slice: Axes, tracks: vs.video.Tracks) -> 
 
 def main(path: str) -> None:
     scene = vs.video.PassingScene(seed=2)
-    images, tracks = np.stack(list(scene.images())), tracked(scene)
+    images, tracks = np.stack(list(scene.images())), filmed(scene, vs.video.track)
     titles = "The scene", "Similarity alone", "Similarity and occlusion", "Occlusion scores"
     with figure(11, 4.2) as drawing:
         frames, slices = drawing.subplots(2, len(titles))

@@ -42,7 +42,7 @@ def observed(seed: int) -> Scene:
     with tempfile.TemporaryDirectory() as folder:
         scene.write(path := Path(folder) / "scene.mp4")
         maker = MosaicMaker((clip := open_video(path)).size)
-        tracks = follow(maker.passing(working_steps(clip)))
+        tracks = follow(maker.passing(working_steps(clip)), bending=True)
     return labelled(Pins(tracks, Pools(maker.mosaic())), scene.masks)
 
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 import vidstate as vs
@@ -25,15 +26,27 @@ def test_a_video_gives_three_layers_in_order_and_a_report_that_plays(tmp_path, o
     assert scores["order_right"] == 1
     assert scores["iou"] >= 0.9
     summary = json.loads((tmp_path / "layers.json").read_text())
-    assert summary["unordered"] == []
+    assert (summary["unordered"], summary["background"]) == ([], [0, 2])
+    assert sorted(path.name for path in (tmp_path / "masks").iterdir()) == [f"{frame:05d}.png" for frame in range(30)]
+    with Image.open(tmp_path / "masks" / "00007.png") as mask:
+        assert (mask.mode, mask.size) == ("P", (160, 120))
+        assert np.mean(np.asarray(mask) == scene.masks[14, ::2, ::2]) > 0.97
+    assert run("score", tmp_path, tmp_path / "masks").stdout.split()[-4:] == ["3", "3", "1.000", "1.000"]
     assert summary["lower_bound"] <= summary["energy"]
 
     page = open_page(tmp_path / "report.html")
     assert page.inner_text("h1") == "Layers of <b>walk & sit.mp4"
+    assert page.locator("#layers span").all_inner_texts() == [
+        "In front of 0, 1",
+        "In front of 0",
+        "Not seen to hide any",
+    ]
+    page.locator("video").scroll_into_view_if_needed()
     page.wait_for_function("document.querySelector('video').currentTime > 0")
-    assert page.locator("#order td:last-child").all_inner_texts() == ["0, 1", "0", "–"]
+    assert not page.is_visible("#energy")
+    page.click("summary")
     assert f"{summary['energy']:,.1f}" in page.inner_text("#energy")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
 
 
 def test_an_untidy_track_file_gives_the_tidy_layers_and_keeps_its_ids(tmp_path):
@@ -61,6 +74,7 @@ def test_the_spectral_option_has_no_energy_to_report(tmp_path):
     as_tracks(rigid_bodies()[0]).table().to_csv(tmp_path / "in.csv", index=False)
     run("layers", tmp_path / "in.csv", "--method", "spectral", "--count", 2, "-o", tmp_path)
     assert json.loads((tmp_path / "layers.json").read_text())["energy"] is None
+    assert not (tmp_path / "masks").exists()
     assert "Energy" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 

@@ -25,10 +25,12 @@ def score_layers(result: Any, truth: Any) -> dict[str, float]:
     """`truth` is a table `track,label`; or masks, as an array or a folder of images, in which a higher id is nearer."""
     points = _points(result)
     if isinstance(truth, str | os.PathLike):
-        truth = _read_masks(Path(truth), points["frame"].nunique()) if Path(truth).is_dir() else _read_labels(truth)
+        if Path(truth).is_dir():
+            return _against_masks(points, _own_masks(result), _read_masks(Path(truth), set(points["frame"].unique())))
+        truth = _read_labels(truth)
     if isinstance(truth, pd.DataFrame):
         return _against_labels(points, truth)
-    return _against_masks(points, _own_masks(result), truth)
+    return _against_masks(points, _own_masks(result), enumerate(truth))
 
 
 def _own_masks(result: Any) -> Mapping[int, np.ndarray | Path]:
@@ -44,7 +46,8 @@ def has_masks(folder: Path) -> bool:
     """Whether the folder holds masks that `vidstate layers` wrote."""
     summary = folder / SUMMARY_FILE
     is_dense = summary.is_file() and json.loads(summary.read_bytes()).get("background") is not None
-    return is_dense and (folder / MASKS_FOLDER).is_dir()
+    masks = folder / MASKS_FOLDER
+    return is_dense and masks.is_dir() and not masks.with_suffix(".json").exists()  # `propagate` writes that file
 
 
 def _points(result: Any) -> pd.DataFrame:
@@ -58,12 +61,15 @@ def _points(result: Any) -> pd.DataFrame:
     return pd.DataFrame({"track": track_ids(table), **whole, **{name: table.numbers(name, False) for name in "xy"}})
 
 
-def _read_masks(folder: Path, frames: int) -> Iterator[np.ndarray]:
-    """In the order of their names. A few whose numbers leap are of chosen frames, and would meet the wrong tracks."""
+def _read_masks(folder: Path, frames: set[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """By their numbers if those are the result's frames, and otherwise in order from frame 0.
+
+    A few whose numbers leap are of chosen frames, and would meet the wrong tracks.
+    """
     files = mask_files(folder)
-    if len(files) < frames and max(files) - min(files) >= len(files):
+    if len(files) < len(frames) and max(files) - min(files) >= len(files):
         raise ValueError(f"layers need a true mask for each frame, and the numbers in {folder} have gaps")
-    return map(read_mask, files.values())
+    return zip(files if files.keys() == frames else range(len(files)), map(read_mask, files.values()), strict=True)
 
 
 def _read_labels(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -82,10 +88,12 @@ def _against_labels(points: pd.DataFrame, truth: pd.DataFrame) -> dict[str, floa
     return {**counts, "tracks_wrong": 1 - right / len(truth)}
 
 
-def _against_masks(points: pd.DataFrame, own: Mapping[int, np.ndarray | Path], masks: Iterable[np.ndarray]) -> dict[str, float]:
-    """Where the result has no mask of its own, each pixel takes its nearest track's layer. `masks` start at frame 0."""
+def _against_masks(
+    points: pd.DataFrame, own: Mapping[int, np.ndarray | Path], masks: Iterable[tuple[int, np.ndarray]]
+) -> dict[str, float]:
+    """Where the result has no mask of its own, each pixel takes its nearest track's layer."""
     frames = dict(iter(points.groupby("frame")))
-    counts = [_overlaps(frames[frame], own.get(frame), mask) for frame, mask in enumerate(masks) if frame in frames]
+    counts = [_overlaps(frames[frame], own.get(frame), mask) for frame, mask in masks if frame in frames]
     if not counts:
         raise ValueError("there is no mask for any frame that has tracks")
     common = pd.concat(counts).groupby(level=["truth", "layer"]).sum().unstack(fill_value=0).to_numpy()

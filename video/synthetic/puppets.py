@@ -79,7 +79,12 @@ def prop(height: float, colours: np.ndarray, random: np.random.Generator) -> Pup
 
 
 def _limb(
-    parts: Puppet, joint: tuple[float, float], width: float, length: float, colours: np.ndarray, random: np.random.Generator
+    parts: Puppet,
+    joint: tuple[float, float],
+    width: float,
+    length: float,
+    colours: np.ndarray,
+    random: np.random.Generator,
 ) -> None:
     """Add an upper and a lower half to the first part."""
     swing, phase = random.uniform(0.1, 0.8), random.uniform(0, 2 * math.pi)

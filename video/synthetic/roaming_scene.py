@@ -21,7 +21,8 @@ from vidstate.video.synthetic.puppets import Puppet, placement, posed
 WIDTH, HEIGHT, RATE = 352, 200, 24.0
 CANVAS = 2 * HEIGHT, 2 * WIDTH  # of the landscape, which is mirrored beyond that
 PIXELS = np.dstack(np.indices((HEIGHT, WIDTH), np.float32)[::-1])
-CAMERAS = ("still", "following", "travelling", "shaking", "travelling", "panning", "still", "travelling")  # seeds take them in turn
+# Seeds take the cameras in turn.
+CAMERAS = ("still", "following", "travelling", "shaking", "travelling", "panning", "still", "travelling")
 EMPTY_EVERY = 11  # one seed in so many has no things
 
 
@@ -33,7 +34,7 @@ class Player(NamedTuple):
 
 
 class RoamingScene:
-    """`masks` is (frames, height, width): 0 for the still scene, and from 1 for the things, a higher one being nearer."""
+    """`masks` is (frames, height, width): 0 for the still scene, and from 1 for things, a higher being nearer."""
 
     def __init__(self, seed: int, frames: int = 24) -> None:
         self._random = random = np.random.default_rng([seed, 16])
@@ -110,7 +111,9 @@ class RoamingScene:
     def _prop(self, farthest: float, nearest: float) -> Player:
         random = self._random
         puppet = puppets.prop(HEIGHT, random.permutation(self._palette)[: random.integers(1, 3)], random)
-        path = (random.uniform(-0.6, 0.6) * WIDTH, 0) - self._pan * (1 + self._parallax * random.uniform(farthest, nearest))
+        path = (random.uniform(-0.6, 0.6) * WIDTH, 0) - self._pan * (
+            1 + self._parallax * random.uniform(farthest, nearest)
+        )
         return Player(puppet, [placement(x, y) for x, y in path], random.uniform(0.1, 0.4), 0)
 
     def _backdrop(self, frame: int) -> np.ndarray:
@@ -153,7 +156,9 @@ class RoamingScene:
                 image *= 1 - self._shadow * _at_feet(whole, 0.4, 0.15)[..., 3:]
             image = whole[..., :3] + (1 - whole[..., 3:]) * image
             mask[whole[..., 3] > 0.5] = player.name
-        return np.clip(image + 1.5 * self._random.standard_normal(image.shape, np.float32), 0, 255).astype(np.uint8), mask
+        return np.clip(image + 1.5 * self._random.standard_normal(image.shape, np.float32), 0, 255).astype(
+            np.uint8
+        ), mask
 
     def _smeared(self, image: np.ndarray, speed: float) -> np.ndarray:
         return cv2.blur(image, (1 + 2 * round(self._blur * abs(speed) / 2), 1))

@@ -11,7 +11,7 @@ import vidstate as vs
 from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
 from vidstate.cli.regions import End, Start
 from vidstate.cli.terminal import progress, say
-from vidstate.io.files import write_bytes, write_csv, write_json, write_text
+from vidstate.io.files import write_csv, write_json, write_text
 from vidstate.io.result_folder import result_folder
 
 if TYPE_CHECKING:
@@ -42,30 +42,30 @@ def layers(
     Example:
       vidstate layers clip.mp4 -o layers
     """
+    from vidstate.io.mask_files import write_masks
     from vidstate.reports.layers import layers_report
     from vidstate.video.objects.excerpt import open_excerpt
     from vidstate.video.objects.tracks.track_files import is_track_file
 
     with result_folder(output, FILES, [source], overwrite) as out, progress("Layers") as show:
         result = vs.video.layers(  # tracking is about half of the work
-            source, count=count, method=method, paper=paper, start=start, end=end, fps=fps, seed=seed, progress=lambda share: show(share / 2)
+            source,
+            count=count,
+            method=method,
+            paper=paper,
+            start=start,
+            end=end,
+            fps=fps,
+            seed=seed,
+            progress=lambda share: show(share / 2),
         )
         write_csv(out.draft / "tracks.csv", result.table())
         _write_summaries(result, out.draft)
-        _write_masks(result, out.draft)
+        if result.masks is not None:
+            write_masks(result.masks, int(result.tracks.frames[0]), out.draft)
         video = None if is_track_file(source) else open_excerpt(source, fps, start, end)
         write_text(out.draft / "report.html", layers_report(result, source.name, video))
     _sum_up(result, output)
-
-
-def _write_masks(result: Layers, output: Path) -> None:
-    from vidstate.video.objects.masks.files import mask_name, palette_png
-    from vidstate.video.objects.masks.result import MASKS_FOLDER
-
-    if result.masks is not None:
-        (output / MASKS_FOLDER).mkdir()
-        for frame, mask in zip(result.tracks.frames.tolist(), result.masks, strict=True):
-            write_bytes(output / MASKS_FOLDER / mask_name(frame), palette_png(mask))
 
 
 def _write_summaries(result: Layers, output: Path) -> None:

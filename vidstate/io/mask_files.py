@@ -24,9 +24,7 @@ STILLS = 12
 
 def write_propagation(result: Propagation, video: Excerpt, given: dict[int, Path], folder: Path) -> None:
     """`given` are the masks' files by frame. The viewer of `regions` repeats their names; their folders are private."""
-    (folder / MASKS_FOLDER).mkdir()
-    for frame, mask in zip(result.frames, result.masks, strict=True):
-        write_bytes(folder / MASKS_FOLDER / mask_name(frame), palette_png(mask))
+    write_masks(result.masks, result.first, folder)
     run = {
         "given": [{"frame": frame, "file": path.name} for frame, path in given.items()],
         "start": video.start,
@@ -35,6 +33,13 @@ def write_propagation(result: Propagation, video: Excerpt, given: dict[int, Path
     write_text(folder / COCO_FILE, json.dumps(coco_data_set(result, run)) + "\n")
     stills = _write_overlay(result, video, folder / OVERLAY_FILE)
     write_text(folder / "report.html", propagation_report(result, video.path.name, OVERLAY_FILE, stills))
+
+
+def write_masks(masks: np.ndarray, first: int, folder: Path) -> None:
+    """`first` is the number of the first one's frame. `vidstate layers` writes the same."""
+    (folder / MASKS_FOLDER).mkdir()
+    for frame, mask in enumerate(masks, first):
+        write_bytes(folder / MASKS_FOLDER / mask_name(frame), palette_png(mask))
 
 
 def _write_overlay(result: Propagation, video: Video, path: Path) -> dict[int, bytes]:

@@ -36,6 +36,17 @@ def test_covered_tracks_end_and_uncovered_places_get_new_ones(slide):
     assert np.sum((x > 11) & (x < 35) & (y > 21) & (y < 49)) > 0.8 * 24 * 28 / 2**2
 
 
+def test_a_fast_thing_that_changes_keeps_its_tracks_if_bending_is_allowed():
+    images, masks = sliding_square(frames=8, speed=6)
+    flicker = masks[..., None] * (np.arange(8) % 2 * 8).astype(np.uint8)[:, None, None, None]
+    steps, lasting = list(flow_steps(np.minimum(images, 240) + flicker)), []
+    for bending in (False, True):
+        tracks = follow(steps, bending=bending)
+        moved = tracks.xy[tracks.starts[1:] - 1] - tracks.xy[tracks.starts[:-1]]
+        lasting.append(np.sum(np.hypot(*(moved - (42, 0)).T) < 2))
+    assert lasting[0] < 15**2 / 2 < lasting[1]
+
+
 def test_a_cut_ends_the_tracks():
     tracks = follow(flow_steps([texture(0, 48, 64)] * 4 + [texture(1, 48, 64)] * 4))
     assert len(tracks) > 1000

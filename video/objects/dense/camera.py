@@ -17,7 +17,7 @@ def quadratic_inputs(xy: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 def fit_camera(mosaic: Mosaic, way: int, stillness: np.ndarray) -> np.ndarray:
-    """(frames, 6, 2): the map from `quadratic_inputs` to motion. Nodes count by their `stillness`, and more at the rim."""
+    """(frames, 6, 2): the map from `quadratic_inputs` to motion. Nodes count by `stillness`, and more at the rim."""
     some = np.s_[:, :: (mosaic.shape[1] // FITTED) | 1]
     inputs, motion = quadratic_inputs(mosaic.xy[some], mosaic.size), mosaic.ways[way].motion[some]
     trust = stillness[some] * (0.3 + inputs[..., 3] + inputs[..., 5]) + 1e-6

@@ -11,10 +11,9 @@ from scipy.special import expit
 
 from vidstate.models.papers.dense_layers import CueField
 from vidstate.video.objects.dense.barriers import barrier
-from vidstate.video.objects.dense.camera import length
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
 from vidstate.video.objects.dense.motion_cues import motion_cues, on_border
-from vidstate.video.objects.dense.pooling import Cues, Pools, around
+from vidstate.video.objects.dense.pooling import Cues, around
 from vidstate.video.objects.dense.track_cues import Pins, track_cues
 
 MEASURINGS = 2  # rounds that measure motion anew, which is the costly part
@@ -32,7 +31,7 @@ def figure_cues(pins: Pins, rounds: Iterable[CueField]) -> Iterator[Cues]:
 
 
 def measured_cues(pins: Pins, moving: np.ndarray | None) -> Cues:
-    pools, mosaic = pins.pools, pins.pools.mosaic
+    mosaic = pins.pools.mosaic
     stillness = np.ones(mosaic.shape, np.float32) if moving is None else 1 - moving
     cues = motion_cues(mosaic, stillness) | track_cues(pins, stillness)
     walled = barrier(mosaic.as_grids(mosaic.colour), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5)))

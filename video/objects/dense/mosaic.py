@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from vidstate.video.media.spool import Spool, check_room
 from vidstate.video.media.frames import Video, fit_size
-from vidstate.video.objects.regions.pipeline import stated_frames
-from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
+from vidstate.video.media.spool import Spool, check_room
 from vidstate.video.objects.dense.superpixels import best_motions, means, slic
+from vidstate.video.objects.regions.pipeline import stated_frames
 from vidstate.video.objects.tracks.flow import FramePair
+from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
 
 CELLS = 2800  # superpixels in a frame, about
 SMALLEST_CELL = 3.0  # pixels across

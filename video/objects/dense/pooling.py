@@ -4,11 +4,11 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
+from vidstate.models.mrf_terms import grid_edges
 from vidstate.video.objects.dense.camera import length
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD, Mosaic
-from vidstate.models.mrf_terms import grid_edges
 
 Cues = dict[str, np.ndarray]
 
@@ -97,7 +97,9 @@ class Pools:
         """By colour, place and time."""
         mosaic = self.mosaic
         times = np.broadcast_to(np.arange(mosaic.shape[0])[:, None] / PERIOD, mosaic.shape)
-        return Histogram(np.dstack([times, mosaic.colour / (1.5 * COLOUR_BIN), PLACE_BINS * mosaic.xy / mosaic.size.max()]))
+        return Histogram(
+            np.dstack([times, mosaic.colour / (1.5 * COLOUR_BIN), PLACE_BINS * mosaic.xy / mosaic.size.max()])
+        )
 
 
 class Histogram:

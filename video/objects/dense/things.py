@@ -94,7 +94,7 @@ def _pair_cues(pins: Pins, movement: Movement, moving: np.ndarray, frame: int, e
 
 
 def _reunited(members: list[np.ndarray], pins: Pins) -> list[np.ndarray]:
-    """Join things that are hardly ever seen together, those of the likest colours first: a thing may be hidden awhile."""
+    """A thing may be hidden awhile, so join those that are hardly ever seen together, the likest in colour first."""
     marks = [pins.total(np.isin(pins.tracks.track, own)) for own in members]
     counts = np.array([mark.sum(axis=1) for mark in marks])
     looks = np.array([pins.pools.looks.shares(mark) for mark in marks])

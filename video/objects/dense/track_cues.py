@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidstate.video.objects.dense.camera import fit_camera, length, quadratic_inputs
-from vidstate.video.objects.dense.mosaic import ONWARD, Mosaic
+from vidstate.video.objects.dense.mosaic import ONWARD
 from vidstate.video.objects.dense.motion_cues import outlying
 from vidstate.video.objects.dense.pooling import Cues, Pools
 from vidstate.video.objects.tracks.point_tracks import Tracks

@@ -16,7 +16,15 @@ from vidstate.inference.mrf.marginals import marginals
 from vidstate.inference.mrf.solving import Solution, solve
 from vidstate.inference.mrf.trws import TRWS
 from vidstate.models.mrf import MRF
+from vidstate.models.papers.dense_layers import dense_model
 from vidstate.models.papers.track_energy import track_mrf
+from vidstate.video.media.frames import Size
+from vidstate.video.objects.dense.mosaic import MosaicMaker
+from vidstate.video.objects.dense.pixels import paint
+from vidstate.video.objects.dense.pooling import Pools
+from vidstate.video.objects.dense.stacking import STILL, DenseLayering
+from vidstate.video.objects.dense.track_cues import Pins
+from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.layers.brox_malik import spectral_groups
 from vidstate.video.objects.layers.depth_order import stack_groups
 from vidstate.video.objects.layers.links import NO_LINKS, Links, between, track_terms
@@ -29,14 +37,6 @@ from vidstate.video.objects.layers.stacks import Stack, StackEvidence
 from vidstate.video.objects.tracks.point_tracks import Tracks
 from vidstate.video.objects.tracks.track_files import is_track_file, read_tracks
 from vidstate.video.objects.tracks.tracking import follow, in_video, working_steps
-from vidstate.models.papers.dense_layers import dense_model
-from vidstate.video.media.frames import Size
-from vidstate.video.objects.dense.mosaic import MosaicMaker
-from vidstate.video.objects.dense.pixels import paint
-from vidstate.video.objects.dense.pooling import Pools
-from vidstate.video.objects.dense.stacking import STILL, DenseLayering
-from vidstate.video.objects.dense.track_cues import Pins
-from vidstate.video.objects.excerpt import open_excerpt
 
 LayerMethod = Literal["mrf", "spectral"]
 
@@ -116,7 +116,7 @@ def layers(
         return _layers(movement.tracks, _by_tracks(movement, hidden, options), hidden, count)
     clip = open_excerpt(source, fps, start, end)
     steps, maker = working_steps(clip, progress), MosaicMaker.for_clip(clip)
-    followed = follow(maker.passing(steps))
+    followed = follow(maker.passing(steps), bending=True)
     tracks = replace(in_video(followed, clip), frames=followed.frames + clip.first)
     return dense_layers(tracks, Pins(followed, Pools(maker.mosaic())), clip.size, options)
 

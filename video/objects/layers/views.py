@@ -63,7 +63,9 @@ def draw_views(result: Layers, video: Video | None, colours: np.ndarray) -> View
                     if step <= len(tracks.frames) // 2:
                         still = coloured
         clip = (Path(folder) / "clip").read_bytes()
-    return Views(clip, still, row, near_row, np.stack(lines) if video else None, [portraits[k] for k in sorted(portraits)])
+    return Views(
+        clip, still, row, near_row, np.stack(lines) if video else None, [portraits[k] for k in sorted(portraits)]
+    )
 
 
 def _fullest_steps(result: Layers, every: int) -> np.ndarray:

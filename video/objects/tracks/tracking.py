@@ -22,6 +22,8 @@ LEAST_GRADIENT = 0.4  # grey levels a pixel: flatter parts have no motion of the
 ROUND_TRIP = 0.7, 0.1  # a point must come back to within this many pixels, plus this share of its motion
 MISMATCH = 4.0, 3.0  # a point is covered if it differs by this many levels, plus this multiple of the median difference
 SWERVE = 0.7, 0.5  # at a boundary, a point has changed surface if it swerves by these pixels and this share of the jump
+BENDING = 0.4, 2.5  # further pixels and levels that those two allow, for each pixel that a point moves against the rest
+FASTEST = 8.0  # pixels a frame, beyond which they allow no more
 LEAST_SURVIVAL = 0.2  # if a smaller share of the points can be followed, the shot has been cut and they match by chance
 BYTES_PER_POINT = 400  # at the peak of grouping the tracks into layers
 DECIMALS = 3  # of a pixel
@@ -41,7 +43,7 @@ def track(
 ) -> Tracks:
     """Track points through a video or a folder of images. `progress` is told the share done after each frame."""
     clip = video if isinstance(video, Video) else open_video(video, fps)
-    return in_video(follow(working_steps(clip, progress)), clip)
+    return in_video(follow(working_steps(clip, progress), bending=True), clip)
 
 
 def working_steps(clip: Video, progress: Callable[[float], None] | None = None) -> Iterator[FramePair]:
@@ -76,8 +78,11 @@ def _check_memory(clip: Video, size: Size) -> None:
         )
 
 
-def follow(steps: Iterable[FramePair]) -> Tracks:
-    """Tracks in the pixels of `steps`. Only one step is held at a time."""
+def follow(steps: Iterable[FramePair], *, bending: bool = False) -> Tracks:
+    """Tracks in the pixels of `steps`. Only one step is held at a time.
+
+    `bending` asks less exact matches of points that move fast, whose surfaces blur and change shape.
+    """
     living = Living(np.zeros(0, np.int64), np.zeros((0, 2)), np.zeros((0, 2)))
     names, positions, colours, born = [living.names], [living.xy], [np.zeros((0, 3), np.float32)], 0
     for step in steps:
@@ -87,7 +92,7 @@ def follow(steps: Iterable[FramePair]) -> Tracks:
         living, born = Living(*map(np.concatenate, zip(living, new, strict=True))), born + len(seeds)
         colours.append(cv2.cvtColor(before / 255, cv2.COLOR_RGB2Lab)[seeds[:, 1], seeds[:, 0]])
         names[-1], positions[-1] = living.names, living.xy
-        living = _advance(living, FramePair(before, after, step.forward, step.backward))
+        living = _advance(living, FramePair(before, after, step.forward, step.backward), bending)
         names.append(living.names)
         positions.append(living.xy)
     return _assemble(names, positions, np.concatenate(colours))
@@ -120,7 +125,7 @@ def _seeds(image: np.ndarray, occupied: np.ndarray) -> np.ndarray:
     return np.argwhere(((steepness > LEAST_GRADIENT**2) & is_free)[grid])[:, ::-1] * spacing + spacing // 2
 
 
-def _advance(living: Living, step: FramePair) -> Living:
+def _advance(living: Living, step: FramePair, bending: bool) -> Living:
     """Move the tracks on by a frame, and end those that leave, are covered, or change surface."""
     height, width = step.before.shape[:2]
     columns, rows = np.round(living.xy).astype(int).T
@@ -132,14 +137,21 @@ def _advance(living: Living, step: FramePair) -> Living:
     xy = living.xy + motion
     back, _, _ = match(step.after, step.before, step.backward, xy, -motion)
     alive = np.all((xy > -0.5) & (xy < (width - 0.5, height - 0.5)), axis=1)
-    alive &= _length(motion + back) < ROUND_TRIP[0] + ROUND_TRIP[1] * _length(motion)
-    alive &= cost < MISMATCH[0] + MISMATCH[1] * (np.median(cost) if len(cost) else 0)
+    pace = _pace(motion, expected) if bending and len(motion) else 0
+    alive &= _length(motion + back) < ROUND_TRIP[0] + ROUND_TRIP[1] * _length(motion) + BENDING[0] * pace
+    alive &= cost < MISMATCH[0] + MISMATCH[1] * (np.median(cost) if len(cost) else 0) + BENDING[1] * pace
     swerve = _length(motion - expected)
     alive &= ~is_old | (swerve < SWERVE[0]) | (swerve < SWERVE[1] * jump) | (jump < SWERVE[0])
     alive &= alive.sum() >= LEAST_SURVIVAL * len(alive)
     _, oldest = np.unique(np.round(xy[alive]) @ (1, width), return_index=True)  # one track to a pixel
     kept = np.flatnonzero(alive)[np.sort(oldest)]
     return Living(living.names[kept], xy[kept], motion[kept])
+
+
+def _pace(motion: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Speed against the usual motion. It must have been expected too, or a point that is swept along would have it."""
+    usual = np.median(motion, axis=0)
+    return np.minimum(_length(motion - usual), _length(expected - usual)).clip(max=FASTEST)
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:
