@@ -25,10 +25,11 @@ from vidstate.video.objects.layers.movement import measure
 from vidstate.video.objects.tracks.tracking import follow, working_steps
 from vidstate.video.synthetic.roaming_scene import RoamingScene
 
-SCENES, ROUNDS = 48, 3
+SCENES, ROUNDS = 48, 4
 SAMPLE = 3000  # nodes or pairs of each scene
 TIED_FRAMES = np.s_[10:13]  # of each scene, for the strengths of ties
-PRIOR = {"evidence": dist.Normal(0, 0.3)}  # narrow, since the nodes of a scene are far from independent
+PRIOR = {"evidence": dist.Normal(0, 0.15)}  # narrow, since the nodes of a scene are far from independent
+TEMPERING = 0.5  # of the ties: at the pseudo-likelihood's own strength they lower J on these scenes
 
 
 class Scene(NamedTuple):
@@ -74,7 +75,8 @@ def fit_ties(nodes: CueField, examples: Sequence[Evidence], labels: Sequence[np.
         {name: np.concatenate([example.ties[name] for example in examples]) for name in examples[0].ties},
     )
     field = TieField(nodes.cues, nodes.evidence, ties=tuple(whole.ties), fixed=("evidence",))
-    return vs.fit(field, whole, labels=np.concatenate(labels)).model
+    field = vs.fit(field, whole, labels=np.concatenate(labels)).model
+    return field.with_values({"agreement": TEMPERING * field.agreement})
 
 
 def learn_figure(scenes: Sequence[Scene], random: np.random.Generator) -> tuple[list[CueField], TieField, list]:

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from vidstate.models.papers.dense_layers import CueField
 from vidstate.video.objects.dense.barriers import barrier
+from vidstate.video.objects.dense.camera import quadratic_inputs
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
 from vidstate.video.objects.dense.motion_cues import motion_cues, on_border
 from vidstate.video.objects.dense.pooling import Cues, around
@@ -31,8 +32,10 @@ def figure_cues(pins: Pins, rounds: Iterable[CueField]) -> Iterator[Cues]:
 
 
 def measured_cues(pins: Pins, moving: np.ndarray | None) -> Cues:
+    """With no beliefs yet, the still scene is looked for mostly at the picture's rim."""
     mosaic = pins.pools.mosaic
-    stillness = np.ones(mosaic.shape, np.float32) if moving is None else 1 - moving
+    rim = quadratic_inputs(mosaic.xy, mosaic.size)[..., [3, 5]].max(axis=2)
+    stillness = 0.3 + 0.7 * rim if moving is None else 1 - moving
     cues = motion_cues(mosaic, stillness) | track_cues(pins, stillness)
     walled = barrier(mosaic.as_grids(mosaic.colour), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5)))
     cues["colour barrier"] = (walled / (walled + 60)).reshape(mosaic.shape)
@@ -44,7 +47,6 @@ def pooled_cues(pins: Pins, moving: np.ndarray) -> Cues:
     later, earlier = (pools.along_flow(moving, way, 0.9) for way in (ONWARD, BACK))
     steady = (later + earlier) / 2
     lengths = pins.tracks.lengths[pins.tracks.track]
-    near = around(mosaic, moving, everywhere, 4)
     return {
         "belief": log_odds(moving),
         "belief on surface": log_odds(pools.over_surface(moving, 4)),
@@ -53,8 +55,7 @@ def pooled_cues(pins: Pins, moving: np.ndarray) -> Cues:
         "belief both ways": log_odds(np.minimum(later, earlier)),
         "belief along tracks": log_odds(pins.mean(pins.of_tracks(moving)[pins.tracks.track], lengths)),
         "belief beside": log_odds(around(mosaic, moving, everywhere, 1.2)),
-        "belief nearby": log_odds(near),
-        "near the main thing": np.sqrt(near / (near.max(axis=1, keepdims=True) + 0.05)),
+        "belief nearby": log_odds(around(mosaic, moving, everywhere, 4)),
         "colour in clip": log_odds(pools.looks.total(moving) / pools.looks.total(everywhere)),
         "colour nearby": log_odds(pools.local_looks.total(moving) / pools.local_looks.total(everywhere)),
     }

@@ -8,13 +8,12 @@ from scipy import ndimage
 from vidstate.video.objects.dense.barriers import barrier
 from vidstate.video.objects.dense.camera import fit_camera, length, quadratic_inputs, quantile
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD, Mosaic
-from vidstate.video.objects.dense.pooling import Cues, around
+from vidstate.video.objects.dense.pooling import Cues
 from vidstate.video.objects.dense.superpixels import mismatch
 
 LEAST_NOISE = 0.1  # pixels a frame
 PEAK = 0.985  # the quantile of a frame that stands for what moves most in it
 PEAK_FRAMES = 9  # a frame in which nothing moves borrows its peak from so many around it
-PARALLAX_CELLS = 5.0  # the reach of the still nodes whose flow corrects the camera's
 LEAST_PAN = 0.5  # pixels a frame
 LAGS = (2, 4, 7, 11, 16, 24, 36, 54)  # frames to those whose colours are compared with a node's
 SAME_COLOUR = 14.0
@@ -26,7 +25,6 @@ def motion_cues(mosaic: Mosaic, stillness: np.ndarray) -> Cues:
     maps = [fit_camera(mosaic, way, stillness) for way in (ONWARD, BACK)]
     cameras = [inputs @ each for each in maps]
     residuals = [passage.motion - camera for passage, camera in zip(mosaic.ways, cameras, strict=True)]
-    local = [around(mosaic, residual, stillness**2, PARALLAX_CELLS) for residual in residuals]
     is_onward = mosaic.ways[ONWARD].mismatch < mosaic.ways[BACK].mismatch
     own = np.where(is_onward[..., None], residuals[ONWARD], -residuals[BACK])
     walled = barrier(mosaic.as_grids(own), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5))).reshape(mosaic.shape)
@@ -34,7 +32,6 @@ def motion_cues(mosaic: Mosaic, stillness: np.ndarray) -> Cues:
     gain = np.log(unexplained / np.minimum(mosaic.ways[ONWARD].mismatch, mosaic.ways[BACK].mismatch))
     return {
         **outlying("flow", np.minimum(*map(length, residuals)), stillness),
-        **outlying("flow beside neighbours", np.minimum(*map(length, np.subtract(residuals, local))), stillness),
         **outlying("flow barrier", walled, stillness),
         "camera mismatch": np.tanh(2 * gain),
         "flow mismatch": np.log(unexplained / quantile(unexplained, stillness, 0.5)[:, None]) - gain,

@@ -60,15 +60,12 @@ class Pools:
         frames, cells = self.mosaic.shape
         return (self.neighbours + cells * np.arange(frames)[:, None, None]).reshape(-1, 2)
 
-    def surface_walk(self, likenesses: np.ndarray) -> sparse.csr_array:
-        count = np.prod(self.mosaic.shape)
+    @cached_property
+    def _walk(self) -> sparse.csr_array:
+        count, likenesses = np.prod(self.mosaic.shape), (self.same_colour * self.same_motion) ** 1.5
         links = sparse.csr_array((likenesses.ravel(), tuple(self.edges.T)), (count, count))
         links = links + links.T + 0.1 * sparse.eye_array(count, dtype=np.float32)
         return sparse.diags_array(1 / links.sum(axis=1)) @ links
-
-    @cached_property
-    def _walk(self) -> sparse.csr_array:
-        return self.surface_walk((self.same_colour * self.same_motion) ** 1.5)
 
     def over_surface(self, values: np.ndarray, steps: int) -> np.ndarray:
         """The mean where a random walk ends, which keeps to neighbours of like colour and motion."""

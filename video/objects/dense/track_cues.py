@@ -46,9 +46,4 @@ def track_cues(pins: Pins, stillness: np.ndarray) -> Cues:
     first = np.maximum(points - DRIFT_STEPS, tracks.starts[tracks.track])
     last = np.minimum(points + DRIFT_STEPS, tracks.starts[tracks.track + 1] - 1)
     drift = length(place[last] - place[first]) / np.maximum(last - first, 1)
-    lasting = pins.total((last - first) / (2 * DRIFT_STEPS))
-    lasting /= lasting.mean(axis=1, keepdims=True) + 1e-3
-    return {
-        **outlying("track drift", pins.mean(drift, np.sqrt(last - first)), stillness),
-        "lasting tracks": lasting / (lasting + 0.5),
-    }
+    return outlying("track drift", pins.mean(drift, np.sqrt(last - first)), stillness)
