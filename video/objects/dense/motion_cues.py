@@ -15,7 +15,7 @@ LEAST_NOISE = 0.1  # pixels a frame
 PEAK = 0.985  # the quantile of a frame that stands for what moves most in it
 PEAK_FRAMES = 9  # a frame in which nothing moves borrows its peak from so many around it
 LEAST_PAN = 0.5  # pixels a frame
-LAGS = (2, 4, 7, 11, 16, 24, 36, 54)  # frames to those whose colours are compared with a node's
+LAGS = (2, 4, 7, 11, 16, 24, 36, 54, 80, 120)  # frames to those whose colours are compared with a node's
 SAME_COLOUR = 14.0
 
 
@@ -30,26 +30,26 @@ def motion_cues(mosaic: Mosaic, stillness: np.ndarray) -> Cues:
     walled = barrier(mosaic.as_grids(own), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5))).reshape(mosaic.shape)
     unexplained = np.minimum(*(_mismatch(mosaic, way, cameras[way]) for way in (ONWARD, BACK)))
     gain = np.log(unexplained / np.minimum(mosaic.ways[ONWARD].mismatch, mosaic.ways[BACK].mismatch))
+    pace = float(np.median(length(cameras[ONWARD]).mean(axis=1)))
     return {
         **outlying("flow", np.minimum(*map(length, residuals)), stillness),
         **outlying("flow barrier", walled, stillness),
         "camera mismatch": np.tanh(2 * gain),
         "flow mismatch": np.log(unexplained / quantile(unexplained, stillness, 0.5)[:, None]) - gain,
-        **_change(mosaic, maps, stillness),
-        **_framing(inputs, own, np.where(is_onward[..., None], cameras[ONWARD], -cameras[BACK])),
+        **_change(mosaic, maps, stillness, pace),
+        **_framing(inputs, own, np.where(is_onward[..., None], cameras[ONWARD], -cameras[BACK]), pace),
     }
 
 
-def _framing(inputs: np.ndarray, own: np.ndarray, camera: np.ndarray) -> Cues:
+def _framing(inputs: np.ndarray, own: np.ndarray, camera: np.ndarray, pace: float) -> Cues:
     """A camera that moves tends to keep its subject in view, while what is near and still rushes past."""
-    pace = length(camera).mean(axis=1, keepdims=True)
     lead = -np.einsum("...i,...i", own, camera) / (length(camera) ** 2 + LEAST_PAN**2)
     rim = inputs[..., 3] + inputs[..., 5]
     return {
         "followed": lead.clip(0, 1),
         "rushing past": (-lead).clip(0, 1),
         "off centre": rim,
-        "off centre of a pan": (rim - 0.3) * pace.mean() / (pace.mean() + LEAST_PAN),
+        "off centre of a pan": (rim - 0.3) * pace / (pace + LEAST_PAN),
     }
 
 
@@ -80,10 +80,10 @@ def _mismatch(mosaic: Mosaic, way: int, motions: np.ndarray) -> np.ndarray:
     return found
 
 
-def _change(mosaic: Mosaic, maps: list[np.ndarray], stillness: np.ndarray) -> Cues:
+def _change(mosaic: Mosaic, maps: list[np.ndarray], stillness: np.ndarray, pace: float) -> Cues:
     """Background subtraction: whether the node's place in the still scene has another colour at other times.
 
-    A comparison of two frames counts as far as it finds the still nodes unchanged.
+    A comparison of two frames counts as far as it finds the still nodes unchanged. `pace` is the camera's.
     """
     changed, trusted = np.zeros((2, *mosaic.shape), np.float32)
     for frames, others, xy in _visits(mosaic, maps):
@@ -96,7 +96,9 @@ def _change(mosaic: Mosaic, maps: list[np.ndarray], stillness: np.ndarray) -> Cu
         usual = (differs * samples).sum(axis=1, keepdims=True) / (samples.sum(axis=1, keepdims=True) + 1)
         changed[frames] += is_clear * (1 - usual) ** 4 * differs
         trusted[frames] += is_clear * (1 - usual) ** 4
-    return {"changed": changed / (trusted + 0.3), "unchanged": (trusted - changed) / (trusted + 0.3)}
+    cues = {"changed": changed / (trusted + 0.3), "unchanged": (trusted - changed) / (trusted + 0.3)}
+    steadiness = LEAST_PAN**2 / (pace**2 + LEAST_PAN**2)
+    return cues | {"changed before a fixed camera": steadiness * (4 * cues["changed"] - 1)}
 
 
 def _visits(mosaic: Mosaic, maps: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

@@ -8,7 +8,7 @@ from vidstate.models.papers.dense_layers import DenseModel
 from vidstate.video.objects.dense.figure_cues import figure_cues
 from vidstate.video.objects.dense.sharing import share_out
 from vidstate.video.objects.dense.things import find_things
-from vidstate.video.objects.dense.ties import decide, tied
+from vidstate.video.objects.dense.ties import SOLVER, decide, tied
 from vidstate.video.objects.dense.track_cues import Pins
 from vidstate.video.objects.layers.depth_order import MOST_SPLITS, stack_groups
 from vidstate.video.objects.layers.links import Links
@@ -40,7 +40,7 @@ class DenseLayering:
         group = share_out(self.model.sharing, self.pins, np.where(thing < 0, -1, thing + 1), allowed)
         shares = np.column_stack([self.pins.of_tracks(group == each) for each in groups])
         costs = -np.log(shares + DOUBT) * np.sqrt(self.pins.tracks.lengths)[:, None]
-        evidence = StackEvidence(movement.tracks, costs, similarity_links(movement), hidden)
+        evidence = StackEvidence(movement.tracks, costs, similarity_links(movement), hidden, SOLVER)
         return stack_groups(evidence, MOST_SPLITS if count is None else count - len(groups)), group
 
     def moving_layers(self, layer: np.ndarray) -> np.ndarray:

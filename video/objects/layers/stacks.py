@@ -31,7 +31,8 @@ class Stack:
 class StackEvidence:
     """The terms of the energy that all stacks share."""
 
-    def __init__(self, tracks: Tracks, costs: np.ndarray, alike: Links, hidden: Links) -> None:
+    def __init__(self, tracks: Tracks, costs: np.ndarray, alike: Links, hidden: Links, solver: TRWS = SOLVER) -> None:
+        self.solver = solver
         self.tracks, self.costs, self.neighbours = tracks, costs, alike.edges
         self.group = costs.argmin(axis=1)
         across = np.not_equal(*self.group[hidden.edges.T])  # a body that hides part of itself is still one layer
@@ -50,4 +51,4 @@ class StackEvidence:
 
     def _solved(self, groups: tuple[int, ...], is_split: tuple[bool, ...], unary: np.ndarray) -> Stack:
         mrf = track_mrf(*self._terms, len(groups), unary)
-        return Stack(groups, is_split, mrf, solve(mrf, SOLVER))
+        return Stack(groups, is_split, mrf, solve(mrf, self.solver))
