@@ -6,8 +6,17 @@ import numpy as np
 
 from vidstate.inference.mrf.graph import components
 
+CAUTION = 2.0  # log odds taken off every edge at first, so that no doubtful join is made before whole parts can object
+
 
 def multicut(count: int, edges: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each node's part. `weights` are the log odds that an edge's ends are in one."""
+    piece = _contracted(count, edges, weights - CAUTION)
+    is_between = np.not_equal(*piece[edges.T])
+    return _contracted(piece.max() + 1, piece[edges[is_between]], weights[is_between])[piece]
+
+
+def _contracted(count: int, edges: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each node's part. The two parts that attract most are joined, until none attract; repeated edges add."""
     beside: list[dict[int, float]] = [{} for _ in range(count)]
     for (a, b), weight in zip(edges.tolist(), weights.tolist(), strict=True):
