@@ -75,7 +75,7 @@ class DenseModel(NamedTuple):
 
     def to_json(self) -> str:
         fields = {"rounds": list(map(_named, self.rounds))}
-        return json.dumps(fields | {name: _named(getattr(self, name)) for name in self._fields[1:]}, indent=1) + "\n"  # type: ignore[operator]
+        return json.dumps(fields | {name: _named(getattr(self, name)) for name in self._fields[1:]}, indent=1) + "\n"
 
 
 @cache

@@ -20,7 +20,7 @@ from vidstate.video.synthetic.puppets import Puppet, placement, posed
 
 WIDTH, HEIGHT, RATE = 352, 200, 24.0
 CANVAS = 2 * HEIGHT, 2 * WIDTH  # of the landscape, which is mirrored beyond that
-PIXELS = np.dstack(np.indices((HEIGHT, WIDTH), np.float32)[::-1])
+PIXELS = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 # Seeds take the cameras in turn.
 CAMERAS = ("still", "following", "travelling", "shaking", "travelling", "panning", "still", "travelling")
 EMPTY_EVERY = 11  # one seed in so many has no things
@@ -122,15 +122,15 @@ class RoamingScene:
         xy = cv2.transform(PIXELS, back)
         nearness = np.maximum(xy[..., 1:] + HEIGHT / 2 - self._horizon, 0) / (0.8 * HEIGHT - self._horizon + 30) - 0.7
         xy += self._pan[frame] * (1 + self._parallax * nearness * (1, 0)) + (WIDTH, HEIGHT)
-        xy += cv2.remap(self._swing(frame), *cv2.split(xy), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-        return cv2.remap(self._landscape, *cv2.split(xy), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        xy += cv2.remap(self._swing(frame), xy[..., 0], xy[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return cv2.remap(self._landscape, xy[..., 0], xy[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
     def _swing(self, frame: int) -> np.ndarray:
         return math.cos(0.4 * frame) * self._ripples[0] + math.sin(0.4 * frame) * self._ripples[1]
 
     def _rippled(self, image: np.ndarray, frame: int) -> np.ndarray:
-        xy = PIXELS + self._swing(frame)[-HEIGHT:, :WIDTH] * np.float32([2, 1])
-        return cv2.remap(image, *cv2.split(xy), cv2.INTER_LINEAR)
+        xy = PIXELS + self._swing(frame)[-HEIGHT:, :WIDTH] * np.array([2, 1], np.float32)
+        return cv2.remap(image, xy[..., 0], xy[..., 1], cv2.INTER_LINEAR)
 
     def _sprites(self, player: Player, frame: int) -> Iterator[np.ndarray]:
         """Each part as the picture shows it, with its colours multiplied by its opacity."""

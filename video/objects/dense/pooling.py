@@ -106,7 +106,7 @@ class Histogram:
         index = (points - points.min(axis=(0, 1))).astype(np.int64).reshape(-1, points.shape[2]) + 1
         sides = index.max(axis=0) + 2
         keys, self._bin = np.unique(np.ravel_multi_index(tuple(index.T), sides), return_inverse=True)
-        strides = np.ravel_multi_index(tuple(np.eye(len(sides), dtype=int)), sides)
+        strides = sides.prod() // np.cumprod(sides)
         self._beside = []
         for stride in strides:
             beside = keys + np.array([[-stride], [stride]])

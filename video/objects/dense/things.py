@@ -19,6 +19,7 @@ from vidstate.video.objects.layers.movement import Movement
 from vidstate.video.objects.layers.similarity import compare, tolerance
 
 EVERY = 2  # pairs are drawn in every so many frames
+MOSTLY = 0.7  # the share of a track that must be on moving nodes
 DRAWN = 200  # tracks in such a frame
 LONG_ENOUGH = 10  # points: no track is preferred for more, or a thing just uncovered would have no place
 NEAREST, FARTHER = 3, 4  # partners of each
@@ -54,7 +55,7 @@ def find_things(
 def draw_pairs(pins: Pins, movement: Movement, moving: np.ndarray, random: np.random.Generator) -> Pairs:
     """Long tracks are preferred, and the same ones in each frame, so that they link the frames."""
     tracks = pins.tracks
-    priority = np.where(pins.of_tracks(moving) > 0.7, tracks.lengths.clip(max=LONG_ENOUGH) * random.random(len(tracks)), 0)
+    priority = (pins.of_tracks(moving) > MOSTLY) * tracks.lengths.clip(max=LONG_ENOUGH) * random.random(len(tracks))
     found = []
     for frame, points in list(enumerate(tracks.by_step))[::EVERY]:
         points = points[(priority[tracks.track[points]] > 0) & moving.ravel()[pins.node[points]]]

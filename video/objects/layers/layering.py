@@ -80,7 +80,8 @@ class Labelling(NamedTuple):
     solution: Solution | None
 
 
-class Options(NamedTuple):
+@dataclass(frozen=True)
+class Options:
     count: int | None = None
     method: LayerMethod = "mrf"
     paper: bool = False
