@@ -15,7 +15,6 @@ import vidstate as vs
 SCENES = [vs.video.PassingScene(100 + index, ("still", "pan")[index % 2]) for index in range(12)]
 OTHER_CAMERAS = [vs.video.PassingScene(200 + index, ("roll", "zoom")[index % 2]) for index in range(4)]
 METHODS: dict[str, dict[str, Any]] = {
-    "tracks alone": {},
     "no occlusion term": {"occlusion": False},
     "published energy, given 3": {"paper": True, "count": 3},
     "spectral, given 3": {"method": "spectral", "count": 3},

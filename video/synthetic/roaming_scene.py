@@ -122,7 +122,7 @@ class RoamingScene:
         xy = cv2.transform(PIXELS, back)
         nearness = np.maximum(xy[..., 1:] + HEIGHT / 2 - self._horizon, 0) / (0.8 * HEIGHT - self._horizon + 30) - 0.7
         xy += self._pan[frame] * (1 + self._parallax * nearness * (1, 0)) + (WIDTH, HEIGHT)
-        xy += cv2.remap(self._swing(frame), xy[..., 0], xy[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        xy = xy + cv2.remap(self._swing(frame), xy[..., 0], xy[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return cv2.remap(self._landscape, xy[..., 0], xy[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
     def _swing(self, frame: int) -> np.ndarray:
