@@ -10,7 +10,7 @@ from vidstate.tables.names import is_table, name_key
 from vidstate.tables.rows import TableFile
 from vidstate.video.objects.masks.result import MASKS_FOLDER
 from vidstate.video.objects.regions.result import REGIONS_FILE
-from vidstate.video.scoring.layer_scores import TRACKS_FILE, score_layers
+from vidstate.video.scoring.layer_scores import TRACKS_FILE, has_masks, score_layers
 from vidstate.video.scoring.mask_scores import score_masks, score_regions
 from vidstate.video.scoring.segment_files import SEGMENTS_FILE
 from vidstate.video.scoring.segment_scores import score_segments
@@ -40,6 +40,8 @@ def score(result: Any, truth: Any, *, kind: str = "segments", **options: Any) ->
 def kind_of(result: Path) -> str:
     """Which kind of result a command's folder, or a file or folder within it, holds."""
     held = [kind for kind, name in MAIN_FILES.items() if (result / name).exists()]
+    if "layers" in held and has_masks(result):
+        held.remove("masks")
     if len(held) > 1:
         choices = " or ".join(str(result / MAIN_FILES[kind]) for kind in held)
         raise ValueError(f"{result} holds the results of more than one command; name the one to score: {choices}")
