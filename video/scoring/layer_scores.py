@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from vidstate.tables.reader import read_table
-from vidstate.video.objects.masks.files import mask_files, read_mask
+from vidstate.video.objects.masks.files import folder_reader, mask_files, read_mask
 from vidstate.video.objects.masks.result import MASKS_FOLDER
 from vidstate.video.objects.tracks.track_files import track_ids
 
@@ -69,7 +69,8 @@ def _read_masks(folder: Path, frames: set[int]) -> Iterator[tuple[int, np.ndarra
     files = mask_files(folder)
     if len(files) < len(frames) and max(files) - min(files) >= len(files):
         raise ValueError(f"layers need a true mask for each frame, and the numbers in {folder} have gaps")
-    return zip(files if files.keys() == frames else range(len(files)), map(read_mask, files.values()), strict=True)
+    masks = map(folder_reader(files.values()), files.values())
+    return zip(files if files.keys() == frames else range(len(files)), masks, strict=True)
 
 
 def _read_labels(path: str | os.PathLike[str]) -> pd.DataFrame:

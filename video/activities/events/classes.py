@@ -25,7 +25,9 @@ PLACE_AND_SIZE = ("x", "y", "width", "height")
 
 def learn_classes(recordings: Sequence[Extraction], seed: int) -> tuple[Mixture | None, tuple[tuple[int, float], ...]]:
     """The best mixture and the BIC of each order. Too few events to tell two classes apart give no mixture."""
-    features = np.concatenate([each.rows[np.isin(each.frame_of, spaced_frames(each)), : len(FEATURES)] for each in recordings])
+    features = np.concatenate(
+        [each.rows[np.isin(each.frame_of, spaced_frames(each)), : len(FEATURES)] for each in recordings]
+    )
     if len(features) > MOST_EVENTS:
         features = features[np.random.default_rng(seed).choice(len(features), MOST_EVENTS, replace=False)]
     most = min(len(np.unique(features, axis=0)) // (len(FEATURES) + 1), MOST_CLASSES)  # each needs a covariance
