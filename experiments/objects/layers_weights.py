@@ -15,14 +15,11 @@ import vidstate as vs
 from vidstate.models.papers.dense_layers import WEIGHTS_FILE, CueField, DenseModel, Evidence, TieField
 from vidstate.video.media.frames import open_video
 from vidstate.video.objects.dense.figure_cues import figure_cues
-from vidstate.video.objects.dense.mosaic import MosaicMaker
-from vidstate.video.objects.dense.pooling import Pools
 from vidstate.video.objects.dense.sharing import sharing_evidence
 from vidstate.video.objects.dense.things import draw_pairs
 from vidstate.video.objects.dense.ties import decide, tied
-from vidstate.video.objects.dense.track_cues import Pins
+from vidstate.video.objects.dense.track_cues import Pins, pin_clip
 from vidstate.video.objects.layers.movement import measure
-from vidstate.video.objects.tracks.tracking import follow, working_steps
 from vidstate.video.synthetic.roaming_scene import RoamingScene
 
 SCENES, ROUNDS = 48, 4
@@ -42,9 +39,7 @@ def observed(seed: int) -> Scene:
     scene = RoamingScene(seed)
     with tempfile.TemporaryDirectory() as folder:
         scene.write(path := Path(folder) / "scene.mp4")
-        maker = MosaicMaker((clip := open_video(path)).size)
-        tracks = follow(maker.passing(working_steps(clip)), bending=True)
-    return labelled(Pins(tracks, Pools(maker.mosaic())), scene.masks)
+        return labelled(pin_clip(open_video(path)), scene.masks)
 
 
 def labelled(pins: Pins, masks: np.ndarray) -> Scene:

@@ -28,6 +28,38 @@ def test_things_that_cross_get_their_own_layers_and_the_nearer_is_higher(tmp_pat
     assert min(jaccard(result.masks == layer, truth == layer) for layer in range(3)) > 0.8
 
 
+def passing(wall, sprite, lefts, top):
+    """The images and masks of a sprite before a wall. Where `lefts` has None, it is out of sight."""
+    images, masks = np.repeat(wall[None], len(lefts), axis=0), np.zeros((len(lefts), *wall.shape[:2]), bool)
+    for frame, left in enumerate(lefts):
+        if left is not None:
+            place = np.s_[frame, top : top + sprite.shape[0], left : left + sprite.shape[1]]
+            images[place], masks[place] = sprite, True
+    return images, masks
+
+
+def test_a_thing_that_fills_most_of_the_view_moves_and_the_rim_does_not(tmp_path):
+    images, masks = passing(texture(0, 90, 120), texture(1, 74, 94) // 2, range(8, 20, 2), 8)
+    result = layers_of(images, tmp_path)
+    assert (result.count, result.background) == (2, (0,))
+    assert jaccard(result.masks == 1, masks) > 0.9
+
+
+def test_with_no_evidence_the_still_scene_is_at_the_back_though_it_has_fewer_tracks(tmp_path):
+    images, _ = passing(texture(0, 72, 96), texture(1, 56, 72) // 2, range(8, 16, 2), 8)
+    result = layers_of(images, tmp_path, occlusion=False)
+    assert (result.background, np.bincount(result.layer).argmax()) == ((0,), 1)
+
+
+def test_a_thing_that_is_hidden_awhile_comes_back_as_one(tmp_path):
+    lefts = [6, 8, 10, 12, 14, None, None, None, 42, 44, 46, 48, 50]
+    images, masks = passing(texture(0, 48, 80), texture(1, 22, 22) // 2, lefts, 13)
+    result = layers_of(images, tmp_path)
+    moving = ~np.isin(result.masks, result.background)
+    assert result.count == 2
+    assert min(jaccard(moving[part], masks[part]) for part in (np.s_[:5], np.s_[8:])) > 0.8
+
+
 def test_a_jointed_thing_that_the_camera_follows_is_set_apart(tmp_path):
     scene = RoamingScene(1001, frames=10)
     result = layers_of([image[::2, ::2].copy() for image in scene.images], tmp_path)
@@ -36,7 +68,9 @@ def test_a_jointed_thing_that_the_camera_follows_is_set_apart(tmp_path):
 
 def test_a_pan_over_a_still_scene_is_all_background(tmp_path):
     wall = texture(0, 48, 90)
-    result = layers_of([wall[:, 2 * frame : 2 * frame + 64].copy() for frame in range(6)], tmp_path)
+    with pytest.warns(UserWarning, match="nothing was found to move") as caught:
+        result = layers_of([wall[:, 2 * frame : 2 * frame + 64].copy() for frame in range(6)], tmp_path)
+    assert caught.pop(UserWarning).filename == __file__
     assert (result.count, result.background, result.masks.any()) == (1, (0,), False)
 
 

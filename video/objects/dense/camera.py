@@ -3,6 +3,7 @@
 import numpy as np
 
 from vidstate.video.objects.dense.mosaic import Mosaic
+from vidstate.video.objects.tracks.flow import length
 
 SHARES = (0.25, 0.25, 0.3, 0.3, 0.4, 0.4)  # in each round of the fit, this share of the nodes sets the scale of errors
 TRIED = 24  # motions, for the fit to start from
@@ -29,10 +30,6 @@ def fit_camera(mosaic: Mosaic, way: int, stillness: np.ndarray) -> np.ndarray:
         weighted = (inputs * (weights / weights.sum(axis=1, keepdims=True))[..., None]).swapaxes(1, 2)
         maps = np.linalg.solve(weighted @ inputs + RIDGE, weighted @ motion).astype(np.float32)
     return maps
-
-
-def length(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
 
 
 def _commonest(motion: np.ndarray, trust: np.ndarray) -> np.ndarray:

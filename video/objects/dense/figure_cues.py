@@ -11,9 +11,8 @@ from scipy.special import expit
 
 from vidstate.models.papers.dense_layers import CueField
 from vidstate.video.objects.dense.barriers import barrier
-from vidstate.video.objects.dense.camera import quadratic_inputs
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
-from vidstate.video.objects.dense.motion_cues import motion_cues, on_border
+from vidstate.video.objects.dense.motion_cues import first_stillness, motion_cues, on_border
 from vidstate.video.objects.dense.pooling import Cues, around
 from vidstate.video.objects.dense.track_cues import Pins, track_cues
 
@@ -34,8 +33,7 @@ def figure_cues(pins: Pins, rounds: Iterable[CueField]) -> Iterator[Cues]:
 def measured_cues(pins: Pins, moving: np.ndarray | None) -> Cues:
     """With no beliefs yet, the still scene is looked for mostly at the picture's rim."""
     mosaic = pins.pools.mosaic
-    rim = quadratic_inputs(mosaic.xy, mosaic.size)[..., [3, 5]].max(axis=2)
-    stillness = 0.3 + 0.7 * rim if moving is None else 1 - moving
+    stillness = first_stillness(mosaic) if moving is None else 1 - moving
     cues = motion_cues(mosaic, stillness) | track_cues(pins, stillness)
     walled = barrier(mosaic.as_grids(mosaic.colour), mosaic.as_grids(on_border(mosaic) & (stillness > 0.5)))
     cues["colour barrier"] = (walled / (walled + 60)).reshape(mosaic.shape)

@@ -18,6 +18,7 @@ from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
 
 CELLS = 2800  # superpixels in a frame, about
 SMALLEST_CELL = 3.0  # pixels across
+BYTES_PER_CELL = 620  # what a superpixel adds to the peak of finding the layers
 CHROMA = 2.0  # differences in hue count for this much more than in OpenCV's Lab, since shade changes them less
 ONWARD, BACK = 0, 1  # the two ways in time
 
@@ -80,8 +81,7 @@ class MosaicMaker:
     """Builds a mosaic from steps as they pass on to the tracker, so that flow is found once and never stored."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        cell = max(SMALLEST_CELL, math.sqrt(size[0] * size[1] / CELLS))
-        self._grid = max(1, round(size[1] / cell)), max(1, round(size[0] / cell))
+        self._grid = _grid(size)
         self._images, self._labels = Spool((size[1], size[0], 3), np.uint8), Spool(size[::-1], np.uint16)
         self._nodes: list[np.ndarray] = []
         self._ways: tuple[list[Passage], list[Passage]] = [], []
@@ -124,6 +124,16 @@ class MosaicMaker:
         mean = means(source.labels, flow, len(source.centres)).reshape(*self._grid, 2)
         motion, mismatch = best_motions(source.picture, target.picture, source.labels, mean)
         return Passage(motion, mismatch, _cells_at(target.labels, source.centres[:, :2] + motion))
+
+
+def bytes_per_frame(clip: Video) -> int:
+    """The memory that a frame's superpixels will need."""
+    return BYTES_PER_CELL * math.prod(_grid(fit_size(clip.size, WORKING_PIXELS)))
+
+
+def _grid(size: tuple[int, int]) -> tuple[int, int]:
+    cell = max(SMALLEST_CELL, math.sqrt(size[0] * size[1] / CELLS))
+    return max(1, round(size[1] / cell)), max(1, round(size[0] / cell))
 
 
 def _picture(lab: np.ndarray) -> np.ndarray:

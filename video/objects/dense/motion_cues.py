@@ -6,17 +6,36 @@ import numpy as np
 from scipy import ndimage
 
 from vidstate.video.objects.dense.barriers import barrier
-from vidstate.video.objects.dense.camera import fit_camera, length, quadratic_inputs, quantile
+from vidstate.video.objects.dense.camera import fit_camera, quadratic_inputs, quantile
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD, Mosaic
 from vidstate.video.objects.dense.pooling import Cues
 from vidstate.video.objects.dense.superpixels import mismatch
+from vidstate.video.objects.tracks.flow import length
 
 LEAST_NOISE = 0.1  # pixels a frame
+STILL_SHARE = 0.7  # the quantile of the still scene's speeds that stands for its noise
+RIM_SHARE = 0.9  # the same for the border, so that it must nearly all agree to have little noise
 PEAK = 0.985  # the quantile of a frame that stands for what moves most in it
 PEAK_FRAMES = 9  # a frame in which nothing moves borrows its peak from so many around it
 LEAST_PAN = 0.5  # pixels a frame
 LAGS = (2, 4, 7, 11, 16, 24, 36, 54, 80, 120)  # frames to those whose colours are compared with a node's
 SAME_COLOUR = 14.0
+
+
+def first_stillness(mosaic: Mosaic) -> np.ndarray:
+    """Each node's weight as a sample of the still scene, before anything is believed: more towards the rim.
+
+    The cues need `STILL_SHARE` of that weight to be still. In a frame where less of it moves as the border does,
+    something large is in view, and only what moves with the border counts.
+    """
+    inputs, border = quadratic_inputs(mosaic.xy, mosaic.size), on_border(mosaic).astype(np.float32)
+    weights = 0.3 + 0.7 * inputs[..., [3, 5]].max(axis=2)
+    speed = np.minimum(
+        *(length(mosaic.ways[way].motion - inputs @ fit_camera(mosaic, way, border)) for way in (ONWARD, BACK))
+    )
+    agrees = speed <= 3 * (quantile(speed, border, RIM_SHARE)[:, None] + LEAST_NOISE)
+    is_enough = np.average(agrees, 1, weights, keepdims=True) >= STILL_SHARE
+    return weights * (is_enough | agrees)
 
 
 def motion_cues(mosaic: Mosaic, stillness: np.ndarray) -> Cues:
@@ -55,7 +74,7 @@ def _framing(inputs: np.ndarray, own: np.ndarray, camera: np.ndarray, pace: floa
 
 def outlying(name: str, speed: np.ndarray, stillness: np.ndarray) -> Cues:
     """A speed against the still scene's noise, and against the fastest things. Each runs from 0 to 1."""
-    noise = quantile(speed, stillness, 0.7)[:, None] + LEAST_NOISE
+    noise = quantile(speed, stillness, STILL_SHARE)[:, None] + LEAST_NOISE
     peak = np.quantile(speed, PEAK, axis=1)
     peak = np.maximum(peak, ndimage.uniform_filter1d(peak, PEAK_FRAMES))[:, None] + 3 * noise
     return {

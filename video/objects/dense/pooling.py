@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from vidstate.models.mrf_terms import grid_edges
-from vidstate.video.objects.dense.camera import length
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD, Mosaic
+from vidstate.video.objects.tracks.flow import length
 
 Cues = dict[str, np.ndarray]
 
@@ -113,9 +113,9 @@ class Histogram:
             found = np.searchsorted(keys, beside).clip(max=len(keys) - 1)
             self._beside.append(np.where(keys[found] == beside, found, -1))
 
-    def shares(self, values: np.ndarray) -> np.ndarray:
-        """The share of the values that is in each bin."""
-        return np.bincount(self._bin, values.ravel()) / values.sum()
+    def bins(self, nodes: np.ndarray) -> np.ndarray:
+        """The bin of each of these flat indices."""
+        return self._bin[nodes]
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """At each node, the sum of the values in its bin, and at a discount in those around."""

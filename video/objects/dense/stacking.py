@@ -35,13 +35,14 @@ class DenseLayering:
         """The tracks' layers, of which there are at most `count`, and each node's group."""
         most = MOST_THINGS if count is None else count - 1
         thing = find_things(self.model.pairs, self.pins, movement, self.moving, most, random)
-        groups = np.arange(thing.max() + 2)
+        least = int(most > 0 and self.moving.any())  # what moves is one thing, if it has too few tracks to divide
+        groups = np.arange(1 + max(thing.max() + 1, least))
         allowed = self.moving[..., None] == (groups != STILL)
         group = share_out(self.model.sharing, self.pins, np.where(thing < 0, -1, thing + 1), allowed)
         shares = np.column_stack([self.pins.of_tracks(group == each) for each in groups])
         costs = -np.log(shares + DOUBT) * np.sqrt(self.pins.tracks.lengths)[:, None]
         evidence = StackEvidence(movement.tracks, costs, similarity_links(movement), hidden, SOLVER)
-        return stack_groups(evidence, MOST_SPLITS if count is None else count - len(groups)), group
+        return stack_groups(evidence, MOST_SPLITS if count is None else count - len(groups), still=STILL), group
 
     def moving_layers(self, layer: np.ndarray) -> np.ndarray:
         """(layers,): whether most points of each layer's tracks are on nodes that move."""

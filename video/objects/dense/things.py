@@ -3,20 +3,21 @@
 Pairs of tracks that are seen together attract or repel by the log odds that they are on one thing.
 """
 
-from typing import NamedTuple
+from itertools import combinations
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
 from vidstate.models.papers.dense_layers import CueField
-from vidstate.video.objects.dense.camera import length
 from vidstate.video.objects.dense.mosaic import ONWARD
 from vidstate.video.objects.dense.multicut import multicut
 from vidstate.video.objects.dense.pooling import Cues, likeness
 from vidstate.video.objects.dense.track_cues import Pins
 from vidstate.video.objects.layers.movement import Movement
 from vidstate.video.objects.layers.similarity import compare, tolerance
+from vidstate.video.objects.tracks.flow import length
 
 EVERY = 2  # pairs are drawn in every so many frames
 MOSTLY = 0.7  # the share of a track that must be on moving nodes
@@ -97,19 +98,38 @@ def _pair_cues(pins: Pins, movement: Movement, moving: np.ndarray, frame: int, e
 
 def _reunited(members: list[np.ndarray], pins: Pins) -> list[np.ndarray]:
     """A thing may be hidden awhile, so join those that are hardly ever seen together, the likest in colour first."""
-    marks = [pins.total(np.isin(pins.tracks.track, own)) for own in members]
-    counts = np.array([mark.sum(axis=1) for mark in marks])
-    looks = np.array([pins.pools.looks.shares(mark) for mark in marks])
-    while len(members) > 1:
-        present = (counts > LEAST_OVERLAP * counts.max(axis=1, keepdims=True)).astype(float)
-        together = present @ present.T
-        is_free = together <= LEAST_OVERLAP * np.minimum.outer(together.diagonal(), together.diagonal())
-        if not is_free.any():
-            break
-        alike = np.where(is_free, np.sqrt(looks) @ np.sqrt(looks).T, -1)
-        first, second = sorted(divmod(int(alike.argmax()), len(members)))
+    seen = [_Sightings.of(own, pins) for own in members]
+    alike = np.full((len(seen), len(seen)), -1.0)
+    for first, second in combinations(range(len(seen)), 2):
+        alike[first, second] = seen[first].likeness(seen[second])
+    while alike.max() >= 0:
+        first, second = divmod(int(alike.argmax()), len(seen))
         members[first] = np.concatenate([members[first], members.pop(second)])
-        looks[first] = np.average(looks[[first, second]], 0, counts[[first, second]].sum(axis=1))
-        counts[first] += counts[second]
-        counts, looks = np.delete(counts, second, 0), np.delete(looks, second, 0)
+        del seen[second]
+        seen[first], alike = _Sightings.of(members[first], pins), np.delete(np.delete(alike, second, 0), second, 1)
+        for other in set(range(len(seen))) - {first}:
+            alike[min(first, other), max(first, other)] = seen[first].likeness(seen[other])
     return members
+
+
+class _Sightings(NamedTuple):
+    """When a thing is in view and how it looks, in no more room than its own points take."""
+
+    frames: set[int]
+    bins: np.ndarray  # of colour and roughness
+    shares: np.ndarray  # of its points, in each of those
+
+    @classmethod
+    def of(cls, own: np.ndarray, pins: Pins) -> Self:
+        starts = pins.tracks.starts
+        points = np.concatenate([np.arange(starts[track], starts[track + 1]) for track in own])
+        frames, counts = np.unique(pins.tracks.step[points], return_counts=True)
+        bins, totals = np.unique(pins.pools.looks.bins(pins.node[points]), return_counts=True)
+        return cls(set(frames[counts > LEAST_OVERLAP * counts.max()].tolist()), bins, totals / len(points))
+
+    def likeness(self, other: Self) -> float:
+        """The Bhattacharyya coefficient of their looks, or -1 if they are seen together."""
+        if len(self.frames & other.frames) > LEAST_OVERLAP * min(len(self.frames), len(other.frames)):
+            return -1
+        _, own, others = np.intersect1d(self.bins, other.bins, assume_unique=True, return_indices=True)
+        return float(np.sqrt(self.shares[own] * other.shares[others]).sum())

@@ -1,12 +1,17 @@
 """Evidence that a node moves, from the tracks that pass through it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from vidstate.video.objects.dense.camera import fit_camera, length, quadratic_inputs
-from vidstate.video.objects.dense.mosaic import ONWARD
+from vidstate.video.media.frames import Video
+from vidstate.video.objects.dense.camera import fit_camera, quadratic_inputs
+from vidstate.video.objects.dense.mosaic import ONWARD, MosaicMaker, bytes_per_frame
 from vidstate.video.objects.dense.motion_cues import outlying
 from vidstate.video.objects.dense.pooling import Cues, Pools
+from vidstate.video.objects.tracks.flow import length
 from vidstate.video.objects.tracks.point_tracks import Tracks
+from vidstate.video.objects.tracks.tracking import follow, working_steps
 
 DRIFT_STEPS = 8  # each way; ripples and swaying leaves get nowhere in that time
 
@@ -34,6 +39,13 @@ class Pins:
     def of_tracks(self, values: np.ndarray) -> np.ndarray:
         """(tracks,): the mean of the nodes' values along each track."""
         return np.bincount(self.tracks.track, values.ravel()[self.node], len(self.tracks)) / self.tracks.lengths
+
+
+def pin_clip(clip: Video, progress: Callable[[float], None] | None = None) -> Pins:
+    """A clip's tracks and superpixels, from one pass over it."""
+    steps, maker = working_steps(clip, progress, other_bytes=bytes_per_frame(clip)), MosaicMaker.for_clip(clip)
+    tracks = follow(maker.passing(steps), bending=True)
+    return Pins(tracks, Pools(maker.mosaic()))
 
 
 def track_cues(pins: Pins, stillness: np.ndarray) -> Cues:

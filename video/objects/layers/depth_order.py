@@ -10,12 +10,24 @@ LABEL_COST = 75.0  # what a split must gain
 LEAST_RESOLVED = 0.4  # and its share of the contradiction that prompts it: tracking errors cannot be resolved
 CONFLICTS_TRIED = 2  # pairs of layers, for each split
 MOST_SPLITS = 4
+ORDERING = 10.0, 2.0  # one layer is before another on this much evidence, if it is this many times that for the reverse
 
 
-def stack_groups(evidence: StackEvidence, most_splits: int = MOST_SPLITS) -> Stack:
-    """Order the motion groups, and then add one layer at a time while it pays for itself."""
+def is_settled(hidden: np.ndarray) -> np.ndarray:
+    """Where the evidence is enough to say that the column's layer hides the row's."""
+    return hidden >= np.maximum(ORDERING[0], ORDERING[1] * hidden.T)
+
+
+def stack_groups(evidence: StackEvidence, most_splits: int = MOST_SPLITS, *, still: int | None = None) -> Stack:
+    """Order the motion groups, and then add one layer at a time while it pays for itself.
+
+    The group of the `still` scene is behind each one that it is not known to hide. Other ties put the larger behind.
+    """
     by_size = np.argsort(-np.bincount(evidence.group, minlength=evidence.costs.shape[1]), kind="stable").tolist()
-    groups = _back_to_front(between(evidence.group, evidence.hidden, len(by_size)), by_size)
+    hidden = between(evidence.group, evidence.hidden, len(by_size))
+    if still is not None:
+        hidden[:, still] *= is_settled(hidden)[:, still]
+    groups = _back_to_front(hidden, sorted(by_size, key=lambda group: group != still))
     stack = evidence.solve(groups, (False,) * len(groups))
     while sum(stack.is_split) < most_splits and (split := _best_split(evidence, stack)):
         stack = split

@@ -19,14 +19,12 @@ from vidstate.models.mrf import MRF
 from vidstate.models.papers.dense_layers import dense_model
 from vidstate.models.papers.track_energy import track_mrf
 from vidstate.video.media.frames import Size
-from vidstate.video.objects.dense.mosaic import MosaicMaker
 from vidstate.video.objects.dense.pixels import paint
-from vidstate.video.objects.dense.pooling import Pools
 from vidstate.video.objects.dense.stacking import STILL, DenseLayering
-from vidstate.video.objects.dense.track_cues import Pins
+from vidstate.video.objects.dense.track_cues import Pins, pin_clip
 from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.layers.brox_malik import spectral_groups
-from vidstate.video.objects.layers.depth_order import stack_groups
+from vidstate.video.objects.layers.depth_order import is_settled, stack_groups
 from vidstate.video.objects.layers.links import NO_LINKS, Links, between, track_terms
 from vidstate.video.objects.layers.motion_groups import MotionGroups, draw_sample
 from vidstate.video.objects.layers.movement import Movement, measure
@@ -36,14 +34,13 @@ from vidstate.video.objects.layers.similarity import similarity_links
 from vidstate.video.objects.layers.stacks import Stack, StackEvidence
 from vidstate.video.objects.tracks.point_tracks import Tracks
 from vidstate.video.objects.tracks.track_files import is_track_file, read_tracks
-from vidstate.video.objects.tracks.tracking import follow, in_video, working_steps
+from vidstate.video.objects.tracks.tracking import in_video
 
 LayerMethod = Literal["mrf", "spectral"]
 
 MOST_LAYERS = 32
 ALL_PAIRS_SAMPLE = 800  # tracks, for the methods that compare every pair
 CONFIDENCE = TreeReweightedBP(max_iterations=20, tolerance=0)
-ORDERING = 10.0, 2.0  # one layer is before another on this much evidence, if it is this many times that for the reverse
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ class Layers:
     @property
     def unordered(self) -> list[tuple[int, int]]:
         """The pairs of layers whose order no chain of occlusions settles. Their numbers say nothing of depth."""
-        is_behind = np.triu(self.occlusion >= np.maximum(ORDERING[0], ORDERING[1] * self.occlusion.T), 1)
+        is_behind = np.triu(is_settled(self.occlusion), 1)
         chains = csgraph.shortest_path(is_behind)
         return [pair for pair in combinations(range(self.count), 2) if np.isinf(chains[pair])]
 
@@ -114,12 +111,16 @@ def layers(
         if start is not None or end is not None:
             raise ValueError("a start and an end are times in a video, and tracks have no clock")
         movement, hidden = _measured(source if isinstance(source, Tracks) else read_tracks(source), options)
-        return _layers(movement.tracks, _by_tracks(movement, hidden, options), hidden, count)
-    clip = open_excerpt(source, fps, start, end)
-    steps, maker = working_steps(clip, progress), MosaicMaker.for_clip(clip)
-    followed = follow(maker.passing(steps), bending=True)
-    tracks = replace(in_video(followed, clip), frames=followed.frames + clip.first)
-    return dense_layers(tracks, Pins(followed, Pools(maker.mosaic())), clip.size, options)
+        result = _layers(movement.tracks, _by_tracks(movement, hidden, options), hidden)
+    else:
+        pins = pin_clip(clip := open_excerpt(source, fps, start, end), progress)
+        tracks = replace(in_video(pins.tracks, clip), frames=pins.tracks.frames + clip.first)
+        result = dense_layers(tracks, pins, clip.size, options)
+    if count is not None and result.count < count:
+        warnings.warn(f"the tracks fill only {result.count} of the {count} layers asked for", stacklevel=2)
+    if count != 1 and len(result.background or ()) == result.count:
+        warnings.warn("nothing was found to move, so every pixel is in the still scene", stacklevel=2)
+    return result
 
 
 def dense_layers(tracks: Tracks, pins: Pins, size: Size, options: Options) -> Layers:
@@ -130,11 +131,17 @@ def dense_layers(tracks: Tracks, pins: Pins, size: Size, options: Options) -> La
         stack, group = dense.stack(movement, hidden, options.count, np.random.default_rng(options.seed))
         used = np.unique(stack.solution.labels)
     if stack and options.count in (None, len(used)):
-        result = _layers(tracks, _with_confidence(stack.mrf, stack.solution), hidden, options.count)
+        result = _layers(tracks, _with_confidence(stack.mrf, stack.solution), hidden)
         group_of_layer = np.take(stack.groups, used)
     else:
-        result = _layers(tracks, _by_tracks(movement, hidden, options), hidden, options.count)
+        result = _layers(tracks, _by_tracks(movement, hidden, options), hidden)
         group_of_layer, group = dense.moving_layers(result.layer), dense.moving
+        if stack and np.sum(group_of_layer == STILL) > max(1, stack.groups.count(STILL)):
+            warnings.warn(
+                f"what was found fills only {len(used)} of the {options.count} layers asked for, "
+                "so the still scene is split to make more",
+                stacklevel=3,
+            )
     masks = paint(pins.pools.mosaic, dense.node_layers(result.layer, group_of_layer, group), size)
     return replace(result, masks=masks, background=tuple(np.flatnonzero(group_of_layer == STILL).tolist()))
 
@@ -156,10 +163,8 @@ def _by_tracks(movement: Movement, hidden: Links, options: Options) -> Labelling
     return _with_confidence(stack.mrf, stack.solution)
 
 
-def _layers(tracks: Tracks, found: Labelling, hidden: Links, count: int | None) -> Layers:
+def _layers(tracks: Tracks, found: Labelling, hidden: Links) -> Layers:
     used, layer = np.unique(found.labels, return_inverse=True)
-    if count is not None and len(used) < count:
-        warnings.warn(f"the tracks fill only {len(used)} of the {count} layers asked for", stacklevel=3)
     return Layers(tracks, layer, found.confidence, between(layer, hidden, len(used)), found.solution)
 
 

@@ -31,3 +31,7 @@ def flow_steps(images: Iterable[np.ndarray]) -> Iterator[FramePair]:
 def _grey(image: np.ndarray) -> np.ndarray:
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     return np.pad(grey, [(0, max(0, SMALLEST_SIDE - side)) for side in grey.shape], mode="edge")
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))

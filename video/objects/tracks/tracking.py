@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from vidstate.video.media.frames import Size, Video, fit_size, open_video
-from vidstate.video.objects.tracks.flow import FramePair, flow_steps
+from vidstate.video.objects.tracks.flow import FramePair, flow_steps, length
 from vidstate.video.objects.tracks.matching import match
 from vidstate.video.objects.tracks.point_tracks import Tracks
 
@@ -46,10 +46,15 @@ def track(
     return in_video(follow(working_steps(clip, progress), bending=True), clip)
 
 
-def working_steps(clip: Video, progress: Callable[[float], None] | None = None) -> Iterator[FramePair]:
-    """The clip's frames and flow at the size that is worked at. A clip whose tracks would not fit is refused."""
+def working_steps(
+    clip: Video, progress: Callable[[float], None] | None = None, *, other_bytes: int = 0
+) -> Iterator[FramePair]:
+    """The clip's frames and flow at the size that is worked at.
+
+    A clip is refused if its tracks, with `other_bytes` for each frame, would not fit in memory.
+    """
     size = fit_size(clip.size, WORKING_PIXELS)
-    _check_memory(clip, size)
+    _check_memory(clip, size, other_bytes)
 
     def images() -> Iterator[np.ndarray]:
         for number, (_, image) in enumerate(clip.frames(size)):
@@ -68,9 +73,9 @@ def in_video(found: Tracks, clip: Video) -> Tracks:
     return replace(found, xy=np.round((found.xy + 0.5) * np.divide(clip.size, size) - 0.5, DECIMALS))
 
 
-def _check_memory(clip: Video, size: Size) -> None:
+def _check_memory(clip: Video, size: Size, other_bytes: int) -> None:
     frames, available = (clip.duration or 0) * clip.rate, psutil.virtual_memory().available
-    needed = frames * size[0] * size[1] / _spacing(*size) ** 2 * BYTES_PER_POINT
+    needed = frames * (size[0] * size[1] / _spacing(*size) ** 2 * BYTES_PER_POINT + other_bytes)
     if needed > available:
         raise ValueError(
             f"{clip.path}: tracks through {frames:,.0f} frames need about {needed / 1e9:,.1f} GB of memory, and "
@@ -138,9 +143,9 @@ def _advance(living: Living, step: FramePair, bending: bool) -> Living:
     back, _, _ = match(step.after, step.before, step.backward, xy, -motion)
     alive = np.all((xy > -0.5) & (xy < (width - 0.5, height - 0.5)), axis=1)
     pace = _pace(motion, expected) if bending and len(motion) else 0
-    alive &= _length(motion + back) < ROUND_TRIP[0] + ROUND_TRIP[1] * _length(motion) + BENDING[0] * pace
+    alive &= length(motion + back) < ROUND_TRIP[0] + ROUND_TRIP[1] * length(motion) + BENDING[0] * pace
     alive &= cost < MISMATCH[0] + MISMATCH[1] * (np.median(cost) if len(cost) else 0) + BENDING[1] * pace
-    swerve = _length(motion - expected)
+    swerve = length(motion - expected)
     alive &= ~is_old | (swerve < SWERVE[0]) | (swerve < SWERVE[1] * jump) | (jump < SWERVE[0])
     alive &= alive.sum() >= LEAST_SURVIVAL * len(alive)
     _, oldest = np.unique(np.round(xy[alive]) @ (1, width), return_index=True)  # one track to a pixel
@@ -151,8 +156,4 @@ def _advance(living: Living, step: FramePair, bending: bool) -> Living:
 def _pace(motion: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Speed against the usual motion. It must have been expected too, or a point that is swept along would have it."""
     usual = np.median(motion, axis=0)
-    return np.minimum(_length(motion - usual), _length(expected - usual)).clip(max=FASTEST)
-
-
-def _length(vectors: np.ndarray) -> np.ndarray:
-    return np.hypot(vectors[:, 0], vectors[:, 1])
+    return np.minimum(length(motion - usual), length(expected - usual)).clip(max=FASTEST)
