@@ -18,6 +18,7 @@ from vidstate.inference.mrf.min_sum_kernels import direction
 from vidstate.inference.mrf.problem import Problem, arrange, checked, finite
 from vidstate.inference.mrf.solver import Solver
 from vidstate.inference.mrf.trws import TRWS
+from vidstate.inference.runtime.host_calls import on_host
 from vidstate.models.mrf import MRF
 from vidstate.models.parameters import is_traced
 
@@ -104,13 +105,12 @@ def _solve_on_host(mrf: MRF, solver: Solver | None) -> Solution:
     """`solve` as a callback. The energy is worked out again under the trace, so that it has a gradient."""
     leaves, structure = jax.tree.flatten(mrf)
     traced = {index: leaf for index, leaf in enumerate(leaves) if is_traced(leaf)}
-    shapes = jnp.zeros((*mrf.batch_shape, mrf.n_nodes), int), jnp.zeros(mrf.batch_shape)
-    label_type, bound_type = shapes[0].dtype, shapes[1].dtype
+    shapes = jax.eval_shape(lambda: (jnp.zeros((*mrf.batch_shape, mrf.n_nodes), int), jnp.zeros(mrf.batch_shape)))
 
-    def on_host(values: dict[int, Any]) -> tuple[np.ndarray, np.ndarray]:
-        given = [values.get(i, leaf) for i, leaf in enumerate(leaves)]
-        solution = solve(jax.tree.unflatten(structure, given), solver)
-        return solution.labels.astype(label_type), np.asarray(solution.lower_bound, bound_type)
+    def solved(*arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = dict(zip(traced, arrays, strict=True))
+        solution = solve(jax.tree.unflatten(structure, [values.get(i, leaf) for i, leaf in enumerate(leaves)]), solver)
+        return solution.labels, solution.lower_bound
 
-    labels, bound = jax.pure_callback(on_host, shapes, lax.stop_gradient(traced), vmap_method="sequential")
+    labels, bound = on_host(solved, shapes, *lax.stop_gradient(list(traced.values())))
     return Solution(labels, mrf.energy(labels), bound, None, None)

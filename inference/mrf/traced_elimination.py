@@ -14,6 +14,7 @@ from jax import Array
 
 from vidstate.inference.mrf.elimination import Buckets
 from vidstate.inference.mrf.problem import Problem, dense_tables, with_tables
+from vidstate.inference.runtime.host_calls import on_host
 
 STEP = 1e-5  # the most by which the difference moves a cost
 
@@ -76,8 +77,5 @@ def _on_host(work: Callable[..., tuple[Any, Any, Any]], costs: Costs, *more: Arr
     """`work` is given float64, and its results have the shapes of ln Z and of the costs."""
     shapes = [jax.ShapeDtypeStruct(shape, costs[0].dtype) for shape in ((), costs[0].shape, costs[1].shape)]
 
-    def call(*arrays: Any) -> list[np.ndarray]:
-        return [np.asarray(each, shapes[0].dtype) for each in work(*(np.array(each, float) for each in arrays))]
-
-    total, nodes, edges = jax.pure_callback(call, shapes, *costs, *more, vmap_method="sequential")
+    total, nodes, edges = on_host(lambda *arrays: work(*(each.astype(float) for each in arrays)), shapes, *costs, *more)
     return total, (nodes, edges)

@@ -81,7 +81,7 @@ def test_a_saved_scene_cuts_as_it_did_and_counts_frame_by_frame(result, video, t
     pd.testing.assert_frame_equal(only(video, scene=scene).segments, learnt.segments)
     shots = list(Shooter(lambda _: scene.front_end.size, scene.front_end.rate).of_video(open_video(video)))
     camera = Camera(shots[0], "yard", scene)
-    seen = [each for shot in shots for each in camera.see(shot, scene)[0]] + camera.finish(scene)
+    seen = [each for shot in shots for each in camera.see(shot, scene)[0]] + camera.flush(scene)[0]
     rows = [camera.counted(scene, each.rows) for each in seen]
     np.testing.assert_array_equal(rows, learnt.counts.values)
 

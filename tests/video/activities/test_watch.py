@@ -112,9 +112,9 @@ def test_nothing_is_kept_of_rows_that_have_passed(watch, monkeypatch):
     assert len(kept) < 1500  # of 3,000 rows
 
 
-def test_a_scene_of_other_columns_or_of_no_video_is_refused(watch):
+def test_a_scene_of_other_columns_or_of_no_video_is_refused(watch, tmp_path):
     scene = scene_of(shift())
     with pytest.raises(ValueError, match=r"missing: .*sink"):
         next(watch(dataclasses.replace(shift(), columns=("door", "desk", "bath")), scene))
     with pytest.raises(ValueError, match="cannot read video"):
-        next(vs.video.watch("night.mp4", scene))
+        next(vs.video.watch(tmp_path, scene))
