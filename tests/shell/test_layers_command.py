@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 import vidstate as vs
 from tests.video.objects.sprites import as_tracks, rigid_bodies
 from vidstate.cli import app
+from vidstate.io.result_folder import result_folder
 from vidstate.video.media.encoding import write_video
 
 
@@ -76,6 +77,34 @@ def test_the_spectral_option_has_no_energy_to_report(tmp_path):
     assert json.loads((tmp_path / "layers.json").read_text())["energy"] is None
     assert not (tmp_path / "masks").exists()
     assert "Energy" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def write_result(folder, files):
+    with result_folder(folder, files, [], overwrite=False) as out:
+        for name, text in files.items():
+            (out.draft / name).parent.mkdir(exist_ok=True)
+            (out.draft / name).write_text(text)
+
+
+@pytest.mark.parametrize("owner", ["user", "layers", "propagate"])
+def test_a_track_file_s_run_removes_only_the_masks_of_the_layers_that_it_replaces(tmp_path, owner):
+    as_tracks(rigid_bodies((30, 20), 6)[0]).table().to_csv(tmp_path / "in.csv", index=False)
+    if owner == "user":
+        (tmp_path / "masks").mkdir()
+        (tmp_path / "masks/00000.png").write_text(owner)
+    else:
+        write_result(tmp_path, {"masks/00000.png": "layers", "layers.json": '{"background": [0]}'})
+    if owner == "propagate":
+        write_result(tmp_path, {"masks/00000.png": owner, "masks.json": "{}"})
+    run("layers", tmp_path / "in.csv", "--method", "spectral", "--count", 2, "-o", tmp_path)
+    assert (tmp_path / "masks").exists() == (tmp_path / "masks/00000.png").exists() == (owner != "layers")
+
+
+def test_an_obsolete_result_goes_though_nothing_takes_its_place(tmp_path):
+    write_result(tmp_path, {"summary.html": "old", "failed/segments.csv": "old"})
+    with result_folder(tmp_path, [], [], overwrite=False) as out:
+        out.claim((), obsolete=["summary.html", "failed/segments.csv"])
+    assert [path.name for path in tmp_path.rglob("[!.]*.*")] == ["segments.csv"]
 
 
 def test_the_input_is_never_overwritten(tmp_path):

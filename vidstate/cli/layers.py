@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,13 +13,14 @@ from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
 from vidstate.cli.regions import End, Start
 from vidstate.cli.terminal import progress, say
 from vidstate.io.files import write_csv, write_json, write_text
-from vidstate.io.result_folder import result_folder
+from vidstate.io.result_folder import ResultFolder, result_folder
 
 if TYPE_CHECKING:
     from vidstate.video.objects.layers.layering import Layers
 
 
-FILES = ("masks/#.png", "tracks.csv", "confidence.csv", "layers.json", "report.html")
+MASKS = ("masks/#.png",)
+FILES = ("tracks.csv", "confidence.csv", "layers.json", "report.html")
 
 
 def layers(
@@ -47,7 +49,10 @@ def layers(
     from vidstate.video.objects.excerpt import open_excerpt
     from vidstate.video.objects.tracks.track_files import is_track_file
 
-    with result_folder(output, FILES, [source], overwrite) as out, progress("Layers") as show:
+    is_video = not is_track_file(source)
+    with result_folder(output, MASKS * is_video + FILES, [source], overwrite) as out, progress("Layers") as show:
+        if not is_video and _holds_masks_of_layers(out):
+            out.retire(MASKS)
         result = vs.video.layers(  # tracking is about half of the work
             source,
             count=count,
@@ -63,9 +68,19 @@ def layers(
         _write_summaries(result, out.draft)
         if result.masks is not None:
             write_masks(result.masks, int(result.tracks.frames[0]), out.draft)
-        video = None if is_track_file(source) else open_excerpt(source, fps, start, end)
+        video = open_excerpt(source, fps, start, end) if is_video else None
         write_text(out.draft / "report.html", layers_report(result, source.name, video))
     _sum_up(result, output)
+
+
+def _holds_masks_of_layers(out: ResultFolder) -> bool:
+    """Whether the earlier layers were a video's, and `propagate` has not put its own masks there since."""
+    carried = out.path / "masks.json"
+    return any(
+        json.loads(summary.read_bytes()).get("background") is not None
+        and not (carried.exists() and carried.stat().st_mtime_ns >= summary.stat().st_mtime_ns)
+        for summary in out.own(["layers.json"])
+    )
 
 
 def _write_summaries(result: Layers, output: Path) -> None:

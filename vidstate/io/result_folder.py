@@ -36,17 +36,23 @@ class ResultFolder:
         self._inputs = set[object]()
         self._entries = set(record.read().splitlines())
         self._superseded: list[str] = []
+        self._retired: list[str] = []
 
     def spare(self, inputs: Iterable[Path]) -> None:
         self._inputs.update(filter(None, map(_identity, inputs)))
 
     def claim(self, names: Iterable[str], *, obsolete: Iterable[str] = ()) -> None:
         """Refuse, before any work, unless these may be written. Earlier results of either kind go with this run."""
-        names = list(names)
+        names, obsolete = list(names), list(obsolete)
         self._superseded += [*names, *obsolete]
+        self.retire(name for name in obsolete if "/" not in name)  # those of a recording go only if it is redone
         for name in names:
             self.check_way(name)
         self._check(self._present(names))
+
+    def retire(self, names: Iterable[str]) -> None:
+        """Earlier results of these names go with this run, though it writes nothing in their place."""
+        self._retired += names
 
     def is_input(self, name: str) -> bool:
         return _identity(self.path / name) in self._inputs
@@ -66,11 +72,14 @@ class ResultFolder:
             self._record.flush()
             os.fsync(self._record.fileno())
         redone = {path.name for path in self.draft.iterdir()}  # a recording that failed keeps its earlier results
-        earlier = self._present(name for name in self._superseded if name.partition("/")[0] in redone)
+        earlier = self._present(self._retired + [name for name in self._superseded if name.partition("/")[0] in redone])
         left = [path for path in earlier if path not in drafts and _identity(path) not in self._inputs]
         with ignoring_interrupts():
             for path in filter(self._is_own, left):
                 path.unlink()
+            for folder in {(self.path / name).parent for name in self._retired} - {self.path}:
+                with suppress(OSError):  # unless it is empty, it stays
+                    folder.rmdir()
             for target, draft in drafts.items():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(target) as scratch:
