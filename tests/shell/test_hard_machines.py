@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 SOLVE = """
 import vidstate as vs
-print(vs.marginals(vs.MRF([[0, 1], [0, 0]], [vs.Pairwise([[0, 1]], 1, vs.potts(2))]))[1, 0])
+print(vs.marginals(vs.MRF([[0, 1], [0, 0]], [vs.Pairwise([[0, 1]], 1, vs.potts(2))]), vs.LoopyBP())[1, 0])
 """
 FORKED = """
 import multiprocessing, numpy as np, vidstate as vs

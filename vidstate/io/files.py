@@ -29,10 +29,12 @@ def write_json(path: str | os.PathLike[str], value: Any) -> None:
 
 def write_csv(path: str | os.PathLike[str], table: pd.DataFrame, float_format: str | None = None) -> None:
     """Write a table. Text that a spreadsheet would run as a formula gains a leading apostrophe."""
+    import pandas as pd
+
     text_columns = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]).columns
     safe = table.copy(deep=False)
     for name in text_columns:
-        safe[name] = table[name].map(_as_text)
+        safe[name] = pd.Series(map(_as_text, table[name]), table.index, object)
     with replacing(path) as scratch:
         safe.rename(columns=_as_text).to_csv(
             scratch, index=False, float_format=float_format, lineterminator="\n", errors="surrogateescape"

@@ -22,6 +22,7 @@ Labels: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Refuse = Callable[[np.ndarray, str, str], None]  # given the faulty rows, a column, and what is wrong there
 
 
+@pd.option_context("future.infer_string", False)  # Arrow takes no name that is not UTF-8
 def read_labels(given: Labels, recordings: Sequence[Sequence[str]]) -> pd.DataFrame:
     """In order of time, with each name spelt in one way. Rows of other recordings are kept.
 
