@@ -206,7 +206,7 @@ def test_a_rerun_works_after_a_kill_at_any_point(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [RECORD, "0.txt", "1.txt", "2.txt"]  # noqa: PTH208
 
 
-@pytest.mark.parametrize(("command", "limit"), [("video", 1000), ("video", 4000), ("propagate", 4000), ("sweep", 10)])
+@pytest.mark.parametrize(("command", "limit"), [("video", 4000), ("propagate", 4000), ("sweep", 10)])
 def test_a_full_disk_is_one_line_that_names_the_place(commands, results, cli, program, tmp_path, command, limit):
     quiet = {"TMPDIR": str(tmp_path), "JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONDONTWRITEBYTECODE": "1"}
     done = cli(

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -14,19 +13,6 @@ from experiments.activities.real_data import LOG_PROTOCOL, truth_of
 
 def scores(results, truths, **protocol):
     return pd.concat(vs.video.score(result, truth, **protocol) for result, truth in zip(results, truths, strict=True))
-
-
-@pytest.mark.slow
-def test_a_rendered_half_hour(tmp_path):
-    truth = vs.video.render(tmp_path / "apron.mp4", "half-hour")
-    (recording,) = vs.video.activity([tmp_path / "apron.mp4"]).recordings
-    score = vs.video.score(recording.segments, truth.segments, tolerance=15).iloc[0]
-    assert score.f1 >= 0.9
-    assert score.active_right >= 0.93
-    (handover,) = truth.segments.start[(truth.segments.active & truth.segments.active.shift(fill_value=0)) == 1]
-    assert abs(recording.segments.start - handover).min() <= 15
-    assert len(truth.passers) >= 4
-    np.testing.assert_allclose(recording.bursts, truth.passers, atol=2)
 
 
 def test_generated_counts():

@@ -22,7 +22,6 @@ Labels: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Refuse = Callable[[np.ndarray, str, str], None]  # given the faulty rows, a column, and what is wrong there
 
 
-@pd.option_context("future.infer_string", False)  # Arrow takes no name that is not UTF-8
 def read_labels(given: Labels, recordings: Sequence[Sequence[str]]) -> pd.DataFrame:
     """In order of time, with each name spelt in one way. Rows of other recordings are kept.
 
@@ -32,14 +31,15 @@ def read_labels(given: Labels, recordings: Sequence[Sequence[str]]) -> pd.DataFr
     if "recording" not in table:
         if len(recordings) > 1:
             raise ValueError("the labels need a column `recording`, since there are several")
-        table["recording"] = recordings[0][0]
+        table["recording"] = pd.Series(recordings[0][0], table.index, object)
     refuse(table["recording"].eq("").to_numpy(), "recording", "names no recording")
     refuse(~table["start"].between(0, np.inf, "left").to_numpy(), "start", "is not a time within a recording")
     refuse(~table["end"].between(table["start"], np.inf, "neither").to_numpy(), "end", "is not after its start")
     table["recording"] = _matched(table["recording"], recordings)
     table["label"] = _spelt_alike(table["label"])
-    ordered = table[list(COLUMNS)].drop_duplicates().sort_values(["recording", "start"], kind="stable")
-    before = ordered.groupby("recording")["end"].shift()
+    ordered = table[list(COLUMNS)].iloc[np.lexsort([table["start"], table["recording"].to_numpy(str)])]
+    ordered = ordered[ordered.ne(ordered.shift()).any(axis=1)]
+    before = ordered["end"].shift().where(ordered["recording"].eq(ordered["recording"].shift()))
     overlaps = (ordered["start"] < before - ROUNDING) | (ordered["end"] <= before)
     refuse(table.index.isin(ordered.index[overlaps]), "start", "lies within another label of that recording")
     return ordered.assign(start=np.fmax(ordered["start"], before)).reset_index(drop=True)
@@ -92,7 +92,7 @@ def _matched(given: pd.Series, recordings: Sequence[Sequence[str]]) -> pd.Series
         raise ValueError(f"the labels are of {listing(others)}, and this run's recordings are {names}")
     if others:
         warnings.warn(f"the labels of {listing(others)} teach nothing here, since this run has none", stacklevel=4)
-    return given.map(lambda name: found[name] or name)
+    return pd.Series([found[name] or name for name in given], given.index, object)  # a name may not be UTF-8
 
 
 def _spelt_alike(labels: pd.Series) -> pd.Series:
