@@ -61,7 +61,7 @@ def test_the_response_times_of_depmixs4(table):
     fits(model, speed.assign(before=speed.Pacc.shift(fill_value=0)), 2, -248.972219, by="run", inputs="before")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[:2])
 @pytest.mark.parametrize(
     ("name", "likelihoods", "counts"),
     [

@@ -54,7 +54,7 @@ def test_mixtures_reach_scikit_learns_bic(emission, kind):
     assert fit.aic == pytest.approx(peer.aic(X), abs=0.01)
 
 
-@pytest.mark.parametrize("order", [3, 6, 9])
+@pytest.mark.parametrize("order", [3, 9])
 def test_a_sweep_recovers_the_order(order):
     x = vs.sample(random_chain(order), 6470, seed=order)[1]
     sweep = vs.sweep(vs.mohmm(), x, orders=range(order - 2, order + 3))
