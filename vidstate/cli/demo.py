@@ -36,11 +36,11 @@ def demo(output: Output, overwrite: Overwrite = False) -> None:
 
 
 def _file_names() -> list[str]:
-    from vidstate.io.activity_files import REPORT, SCENE, file_names
+    from vidstate.io.activity_files import REPORT, SCENE, SUMMARY, file_names
 
-    commands = {"layers": layers.FILES, "regions": regions.FILES, "propagate": propagate.FILES}
+    commands = {"layers": layers.MASKS + layers.FILES, "regions": regions.FILES, "propagate": propagate.FILES}
     nested = [f"{command}/{name}" for command, names in commands.items() for name in (*names, RECORD)]
-    return [*INPUTS, REPORT, SCENE, *file_names("apron"), *nested]
+    return [*INPUTS, REPORT, SCENE, SUMMARY, *file_names("apron"), *nested]
 
 
 def _show(task: tuple[str, Path], advance: Callable[[float], None]) -> tuple[str, str]:
