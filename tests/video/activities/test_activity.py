@@ -209,7 +209,7 @@ def test_open_files_and_pictures_do_not_accumulate(result, tmp_path):
     many = vs.video.activity([video] * 100, scene=result.scene, progress=count)
     assert len({recording.name for recording in many.recordings}) == 100
     assert len({id(recording.reading.extraction.picture) for recording in many.recordings}) == 1
-    assert max(open_files) - min(open_files) <= 2
+    assert max(open_files - np.minimum.accumulate(open_files)) <= 2  # those of earlier tests may be collected
 
 
 @pytest.mark.parametrize(
