@@ -42,3 +42,16 @@ def landscape(shape: tuple[int, int], palette: np.ndarray, random: np.random.Gen
         else:
             cv2.ellipse(which, (x, y), (wide, high), 0, 0, 360, int(random.integers(5)), -1)
     return cv2.GaussianBlur(np.choose(which[..., None], materials), (0, 0), 0.5)
+
+
+def strewn(painting: np.ndarray, colours: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The painting under spots and strokes of many sizes, in shades of these colours, and dappled with shadow."""
+    painting, (height, width) = painting.astype(np.float32, order="C"), painting.shape[:2]
+    for _ in range(random.poisson(height * width * random.choice([0.0003, 0.002, 0.008]))):
+        middle, axes = random.uniform(0, (width, height)), 1 / random.uniform(0.07, 1, 2)
+        colour = colours[random.integers(len(colours))] * random.lognormal(0, 0.25)
+        cv2.ellipse(painting, (middle.tolist(), (2 * axes).tolist(), random.uniform(0, 180)), colour.tolist(), -1)
+    shadow = random.choice([0.1, 0.3, 0.6]) / (
+        1 + np.exp(6 - 6 * blotches(painting.shape, random.uniform(8, 50), random))
+    )
+    return cv2.GaussianBlur(painting * (1 - shadow[..., None]), (0, 0), 0.5).astype(np.float32)

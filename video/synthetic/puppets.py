@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidstate.video.synthetic.paintings import blotches, material
+from vidstate.video.synthetic.paintings import blotches, material, strewn
 
 
 class Part(NamedTuple):
@@ -37,6 +37,22 @@ def posed(puppet: Puppet, place: np.ndarray, beat: float) -> Iterator[tuple[np.n
         turn = placement(*part.joint, part.angle + part.swing * math.sin(beat + part.phase))
         joints.append((joints[part.parent] if part.parent >= 0 else place) @ turn)
         yield part.sprite, joints[-1] @ placement(-part.sprite.shape[1] / 2, -2)
+
+
+def marked(part: Part, colours: np.ndarray, random: np.random.Generator) -> Part:
+    """With patches of other colours, and folds of shadow."""
+    sprite = part.sprite.copy()
+    sprite[..., :3] = strewn(sprite[..., :3], colours, random)
+    return part._replace(sprite=sprite)
+
+
+def turned(near: Part, far: Part, angle: float) -> Part:
+    """The part as if it were round and had turned: its colours slide across it, and new ones come into view."""
+    width = near.sprite.shape[1]
+    around = np.hstack([near.sprite[..., :3], far.sprite[..., :3]])
+    shift = np.array([[1, 0, angle / math.pi * width], [0, 1, 0]])
+    seen = cv2.warpAffine(around, shift, (width, len(around)), borderMode=cv2.BORDER_WRAP)
+    return near._replace(sprite=np.dstack([seen, near.sprite[..., 3]]))
 
 
 def walker(size: float, colours: np.ndarray, random: np.random.Generator) -> Puppet:

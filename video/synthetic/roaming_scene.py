@@ -1,4 +1,4 @@
-"""Rendered scenes of many kinds, on which the weights of dense layers are learnt.
+"""Rendered scenes of many kinds, on which the weights of dense layers and of carried masks are learnt.
 
 Things walk, run or drive through a landscape. The camera stands, shakes, pans or travels with the first of them, so
 that the ground and the props show parallax. Water ripples, leaves sway, and things may be coloured like their setting.
@@ -15,8 +15,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from vidstate.video.media.encoding import write_video
 from vidstate.video.synthetic import puppets
-from vidstate.video.synthetic.paintings import blotches, earthy_colours, landscape
-from vidstate.video.synthetic.puppets import Puppet, placement, posed
+from vidstate.video.synthetic.paintings import blotches, earthy_colours, landscape, strewn
+from vidstate.video.synthetic.puppets import Puppet, marked, placement, posed, turned
 
 WIDTH, HEIGHT, RATE = 352, 200, 24.0
 CANVAS = 2 * HEIGHT, 2 * WIDTH  # of the landscape, which is mirrored beyond that
@@ -31,16 +31,23 @@ class Player(NamedTuple):
     places: list[np.ndarray]  # in each frame, before the camera's roll and zoom
     beat: float  # radians of its gait in a frame
     name: int  # in the masks; 0 for a prop
+    far_side: Puppet | None = None  # whose colours it shows as it turns
+    turns: np.ndarray | None = None  # radians, in each frame
 
 
 class RoamingScene:
-    """`masks` is (frames, height, width): 0 for the still scene, and from 1 for things, a higher being nearer."""
+    """`masks` is (frames, height, width): 0 for the still scene, and from 1 for things, a higher being nearer.
 
-    def __init__(self, seed: int, frames: int = 24) -> None:
+    In a `changing` scene things also approach, recede, lean and turn, among more clutter and under a shifting light.
+    """
+
+    def __init__(self, seed: int, frames: int = 24, changing: bool = False) -> None:
         self._random = random = np.random.default_rng([seed, 16])
         self._times, self.camera = np.arange(frames) - frames / 2, CAMERAS[seed % len(CAMERAS)]
         self._palette = earthy_colours(7, random)
         self._landscape = landscape(CANVAS, self._palette, random)
+        if changing:
+            self._landscape = strewn(self._landscape, np.vstack([self._palette, earthy_colours(5, random)]), random)
         self._lead = self._path(math.exp(random.uniform(math.log(0.6), math.log(14))))
         self._pan, self._views = self._camera_work()
         self._parallax = random.uniform(0.3, 1) if self.camera == "travelling" else random.uniform(0, 0.1)
@@ -52,7 +59,11 @@ class RoamingScene:
         things = [self._thing(name) for name in range(1, count + 1) if seed % EMPTY_EVERY != EMPTY_EVERY - 1]
         behind = [self._prop(-0.7, 0) for _ in range(random.integers(4))]
         before = [self._prop(0.2, 1.6) for _ in range(random.integers(7 if self.camera == "travelling" else 2))]
-        self._players = [*behind, *things, *before]
+        self._players = [*behind, *(map(self._changing, things) if changing else things), *before]
+        self._light, self._sun = np.ones(frames), (0.4, 0.15)
+        if changing:
+            self._light = np.exp(random.uniform(0, 0.1) * self._wander(6)[:, 0])
+            self._shadow, self._sun = 1.7 * self._shadow, (random.normal(0, 0.7), random.uniform(-0.5, 0.3))
         self.images, masks = zip(*map(self._render, range(frames)), strict=True)
         self.masks = np.stack(masks)
 
@@ -108,6 +119,18 @@ class RoamingScene:
         pace = float(np.hypot(*np.diff(path + self._pan, axis=0).T).mean())
         return Player(kind(size, colours, random), places, min(0.7, random.uniform(4, 12) * pace / size), name)
 
+    def _changing(self, thing: Player) -> Player:
+        random, colours = self._random, np.vstack([earthy_colours(3, self._random), self._palette])
+        near, far = ([marked(part, random.permutation(colours)[:3], random) for part in thing.puppet] for _ in "ab")
+        scales = np.exp(np.clip(random.normal(0, random.choice([0.005, 0.025])) * self._times, -0.9, 0.4))
+        leans = random.choice([0, 0.1, 0.3, 0.8]) * self._wander(random.uniform(1.5, 4))[:, 0]
+        turns = random.uniform(-1, 1) + random.normal(0, random.choice([0.01, 0.07])) * self._times
+        places = [
+            place @ placement(0, 0, lean, scale) @ np.diag([0.4 + 0.6 * abs(math.cos(turn)), 1, 1])
+            for place, lean, scale, turn in zip(thing.places, leans, scales, turns, strict=True)
+        ]
+        return Player(near, places, thing.beat * random.uniform(0.5, 1.3), thing.name, far, turns)
+
     def _prop(self, farthest: float, nearest: float) -> Player:
         random = self._random
         puppet = puppets.prop(HEIGHT, random.permutation(self._palette)[: random.integers(1, 3)], random)
@@ -134,7 +157,10 @@ class RoamingScene:
 
     def _sprites(self, player: Player, frame: int) -> Iterator[np.ndarray]:
         """Each part as the picture shows it, with its colours multiplied by its opacity."""
-        for sprite, place in posed(player.puppet, self._views[frame] @ player.places[frame], player.beat * frame):
+        puppet = player.puppet
+        if player.far_side and player.turns is not None:
+            puppet = [turned(*sides, player.turns[frame]) for sides in zip(puppet, player.far_side, strict=True)]
+        for sprite, place in posed(puppet, self._views[frame] @ player.places[frame], player.beat * frame):
             solid = np.dstack([sprite[..., :3] * sprite[..., 3:], sprite[..., 3]]).astype(np.float32)
             yield cv2.warpAffine(solid, place[:2], (WIDTH, HEIGHT))
 
@@ -153,12 +179,11 @@ class RoamingScene:
                 mirrored = 0.6 * self._rippled(_at_feet(whole, 0, -0.9), frame)
                 image = 0.7 * mirrored[..., :3] + (1 - mirrored[..., 3:]) * image
             elif player.name and self._shadow:
-                image *= 1 - self._shadow * _at_feet(whole, 0.4, 0.15)[..., 3:]
+                image *= 1 - self._shadow * _at_feet(whole, *self._sun)[..., 3:]
             image = whole[..., :3] + (1 - whole[..., 3:]) * image
             mask[whole[..., 3] > 0.5] = player.name
-        return np.clip(image + 1.5 * self._random.standard_normal(image.shape, np.float32), 0, 255).astype(
-            np.uint8
-        ), mask
+        image = float(self._light[frame]) * image + 1.5 * self._random.standard_normal(image.shape, np.float32)
+        return np.clip(image, 0, 255).astype(np.uint8), mask
 
     def _smeared(self, image: np.ndarray, speed: float) -> np.ndarray:
         return cv2.blur(image, (1 + 2 * round(self._blur * abs(speed) / 2), 1))
