@@ -1,6 +1,6 @@
 """J of all that `layers` sets apart from the background, on real clips with a mask of what moves in each frame.
 
-./run python -m experiments.objects.layers_real_clips FOLDER_OR_CLIP...
+./run python -m experiments.objects.layers_real_clips [--sam] FOLDER_OR_CLIP...
 """
 
 import sys
@@ -26,18 +26,18 @@ def moving_j(result: vs.video.Layers, masks: np.ndarray) -> float:
     return float(np.mean(scores))
 
 
-def scores(clip: Clip) -> dict[str, float]:
+def scores(clip: Clip, sam: bool) -> dict[str, float]:
     started = time.process_time()
-    result = vs.video.layers(clip.video)
+    result = vs.video.layers(clip.video, sam=sam)
     seconds = (time.process_time() - started) / len(result.masks)
     return {"J": moving_j(result, clip.masks()), "layers": result.count, "CPU-seconds a frame": seconds}
 
 
-def main(paths: list[Path]) -> None:
+def main(paths: list[Path], sam: bool) -> None:
     chosen = [clip for path in paths for clip in (clips(path) if path.is_dir() else [Clip(path)])]
-    table = pd.DataFrame({clip.name: scores(clip) for clip in chosen}).T
+    table = pd.DataFrame({clip.name: scores(clip, sam) for clip in chosen}).T
     print(pd.concat([table, table.mean().to_frame("mean").T]).round(3))
 
 
 if __name__ == "__main__":
-    main([*map(Path, sys.argv[1:])])
+    main([Path(word) for word in sys.argv[1:] if word != "--sam"], "--sam" in sys.argv)

@@ -12,7 +12,8 @@ import numpy as np
 import numpyro.distributions as dist
 
 import vidstate as vs
-from vidstate.models.papers.dense_layers import WEIGHTS_FILE, CueField, DenseModel, Evidence, TieField
+from vidstate.models.papers.cue_fields import CueField, Evidence, TieField, joined
+from vidstate.models.papers.dense_layers import WEIGHTS_FILE, DenseModel
 from vidstate.video.media.frames import open_video
 from vidstate.video.objects.dense.figure_cues import figure_cues
 from vidstate.video.objects.dense.sharing import sharing_evidence
@@ -63,12 +64,7 @@ def fit_cues(examples: Sequence[Evidence], labels: Sequence[np.ndarray], random:
 
 def fit_ties(nodes: CueField, examples: Sequence[Evidence], labels: Sequence[np.ndarray]) -> TieField:
     """The cues' weights stay as they are, since the pseudo-likelihood would trade them for smoothness."""
-    starts = np.cumsum([0, *map(len, labels)])
-    whole = Evidence(
-        {name: np.concatenate([example.cues[name] for example in examples]) for name in nodes.cues},
-        np.concatenate([example.edges + start for example, start in zip(examples, starts, strict=False)]),
-        {name: np.concatenate([example.ties[name] for example in examples]) for name in examples[0].ties},
-    )
+    whole = joined(examples)
     field = TieField(nodes.cues, nodes.evidence, ties=tuple(whole.ties), fixed=("evidence",))
     field = vs.fit(field, whole, labels=np.concatenate(labels)).model
     return field.with_values({"agreement": TEMPERING * field.agreement})

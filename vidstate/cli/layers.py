@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 import vidstate as vs
-from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed
+from vidstate.cli.options import Fps, Output, Overwrite, RandomSeed, SamModel, WithSam
 from vidstate.cli.regions import End, Start
 from vidstate.cli.terminal import progress, say
 from vidstate.io.files import write_csv, write_json, write_text
@@ -33,6 +33,8 @@ def layers(
     fps: Fps = None,
     method: Annotated[Literal["mrf", "spectral"], Option(help="Spectral is Brox and Malik's baseline.")] = "mrf",
     paper: Annotated[bool, Option("--paper", help="Use the energy as Lezama et al. published it.")] = False,
+    sam: WithSam = False,
+    sam_model: SamModel = None,
     seed: RandomSeed = 0,
 ) -> None:
     """Divide a video, or a file of point tracks, into layers in depth order.
@@ -58,6 +60,7 @@ def layers(
             count=count,
             method=method,
             paper=paper,
+            sam=sam_model or sam,
             start=start,
             end=end,
             fps=fps,

@@ -11,6 +11,8 @@ Output = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files there that are not vidstate's own results.")]
 Fps = Annotated[float | None, Option(metavar="RATE", help="Of images, or of a video without times. [default: 25]")]
 RandomSeed = Annotated[int, Option(min=0, metavar="N", help="For the random starts.")]
+WithSam = Annotated[bool, Option("--sam", help="Use SAM 2, which the sam extra installs. It is downloaded once.")]
+SamModel = Annotated[str | None, Option(metavar="NAME", help="Use this SAM 2: a folder, or a name on Hugging Face.")]
 TableFile = Annotated[Path, Argument(metavar="TABLE", hidden=True)]
 By = Annotated[list[str] | None, Option(metavar="COLUMN", help="The ids that split the table into sequences.")]
 Time = Annotated[str | None, Option(metavar="COLUMN", help="The clock. [default: a column of dates, or named time]")]

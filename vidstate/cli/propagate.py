@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 import vidstate as vs
-from vidstate.cli.options import Clip, Fps, Output, Overwrite
+from vidstate.cli.options import Clip, Fps, Output, Overwrite, SamModel, WithSam
 from vidstate.cli.regions import End, Start
 from vidstate.cli.terminal import progress, say
 from vidstate.io.result_folder import result_folder
@@ -27,6 +27,8 @@ def propagate(
     fps: Fps = None,
     method: Annotated[Literal["mrf", "regions"], Option(help=METHOD)] = "mrf",
     paper: Annotated[bool, Option("--paper", help="Take such regions of the published hierarchy.")] = False,
+    sam: WithSam = False,
+    sam_model: SamModel = None,
 ) -> None:
     """Carry the masks of objects from one frame, or several, to every frame.
 
@@ -52,6 +54,7 @@ def propagate(
             corrections=dict(others),
             method=method,
             paper=paper,
+            sam=sam_model or sam,
             start=start,
             end=end,
             fps=fps,

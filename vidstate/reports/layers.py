@@ -43,7 +43,7 @@ def _row(result: Layers, views: Views, layer: int) -> dict[str, Any]:
         "portrait": data_uri(jpeg(portrait), "image/jpeg"),
         "is_still": layer in (result.background or ()),
         "tracks": len(confidence),
-        "sure": None if np.isnan(confidence).any() else np.mean(confidence >= SURE),
+        "sure": None if np.isnan(confidence).all() else np.mean(confidence >= SURE),
         "behind": [other for other in range(layer) if (other, layer) not in unordered],
     }
 

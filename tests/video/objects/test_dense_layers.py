@@ -3,7 +3,8 @@ import pytest
 
 import vidstate as vs
 from tests.video.objects.sprites import sliding_square, texture
-from vidstate.models.papers.dense_layers import WEIGHTS_FILE, CueField, Evidence, dense_model
+from vidstate.models.papers.cue_fields import CueField, Evidence
+from vidstate.models.papers.dense_layers import WEIGHTS_FILE, dense_model
 from vidstate.video.media.encoding import write_video
 from vidstate.video.objects.dense.barriers import barrier
 from vidstate.video.objects.dense.multicut import multicut

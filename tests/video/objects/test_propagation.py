@@ -5,13 +5,15 @@ import pytest
 
 import vidstate as vs
 from tests.video.objects.discs import discs, saved, texture, two_shots
+from vidstate.models.papers.cue_fields import tie_field
 from vidstate.reports.propagation import propagation_report
 from vidstate.video.media.encoding import Encoder
 from vidstate.video.media.frames import open_video
 from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.masks import pixel_mrf
-from vidstate.video.objects.masks.appearance import describe
+from vidstate.video.objects.masks.follower import Belief
 from vidstate.video.objects.masks.losses import Likeness
+from vidstate.video.objects.masks.shots import Still
 from vidstate.video.scoring.mask_scores import jaccard
 
 IMAGES, MASKS = discs(14)
@@ -27,8 +29,7 @@ def worst(found, truth, ids=(3, 200)):
 
 
 @pytest.mark.parametrize("frame", [0, 13])
-def test_masks_go_forwards_and_backwards_and_across_windows(video, frame, monkeypatch):
-    monkeypatch.setattr("vidstate.video.objects.regions.windows.WINDOW", 11)
+def test_masks_go_forwards_and_backwards(video, frame):
     result = vs.video.propagate(video, MASKS[frame], frame=frame)
     assert (result.ids, result.given) == ((3, 200), (frame,))
     assert np.array_equal(result.masks[frame], MASKS[frame])
@@ -84,12 +85,16 @@ def test_an_object_that_leaves_is_named_as_lost_and_found_again_elsewhere(tmp_pa
 
 
 def test_a_twin_that_was_there_from_the_start_is_not_taken_for_a_lost_object():
-    area, nothing = MASKS[0] == 3, 0 * MASKS[0]
+    area = MASKS[0] == 3
     there = np.roll(area, 55, axis=1)
     both = np.where(there[..., None], np.roll(IMAGES[0], 55, axis=1), IMAGES[0])
-    later = describe(np.where(area[..., None], texture((110, 140, 100), 0), both))[..., :3]
-    assert np.array_equal(Likeness(describe(IMAGES[0])[..., :3], area).find(later, nothing, 1), there)
-    assert Likeness(describe(both)[..., :3], area).find(later, nothing, 1) is None
+    later = np.where(area[..., None], texture((110, 140, 100), 0), both)
+    alone, both, later = (Still(image, image, None, None) for image in (IMAGES[0], both, later))
+    given = Belief.of(area, area.shape)
+    lost = given._replace(probability=0 * given.probability)
+    crop, found = Likeness(alone, given).find(later, lost, [])
+    assert np.array_equal(later.whole.take(found, crop) > 0.5, there)
+    assert Likeness(both, given).find(later, lost, []) is None
 
 
 def test_a_part_keeps_the_frame_numbers_of_a_video_whose_rate_varies(tmp_path):
@@ -104,11 +109,14 @@ def test_a_part_keeps_the_frame_numbers_of_a_video_whose_rate_varies(tmp_path):
 @pytest.mark.parametrize("seed", range(5))
 def test_leaving_sure_pixels_out_of_the_mrf_keeps_its_optimum(seed):
     random = np.random.default_rng(seed)
-    scores, colours = random.normal(0, 1.2, (3, 4, 2)), random.normal(0, 3, (3, 4, 3))
-    first, second, weights = pixel_mrf._edges(np.ones(12, bool), colours)
+    odds, colours = random.normal(0, 3, (3, 4)), random.normal(0, 3, (3, 4, 3))
+    field = tie_field({"cues": {"odds": 0.8}, "ties": {"beside": 0.2, "same colour": 0.7}})
+    _, edges, ties, _ = pixel_mrf.grid_evidence(odds, colours, np.ones((3, 4), bool))
     every = np.array(list(product((0, 1), repeat=12)))
-    energies = (every[:, first] != every[:, second]) @ weights - scores.reshape(12, 2)[np.arange(12), every].sum(axis=1)
-    assert np.array_equal(pixel_mrf.decide(scores, colours).argmax(axis=2).ravel(), every[energies.argmin()])
+    energies = (every[:, edges[:, 0]] != every[:, edges[:, 1]]) @ (0.2 + 0.7 * ties["same colour"])
+    best = every[np.argmin(energies - 0.8 * every @ odds.ravel())]
+    assert len(edges) == 17
+    assert np.array_equal(pixel_mrf.decide(field, odds, colours).ravel() > 0, best)
 
 
 def test_a_real_object_is_carried_far_better_than_by_copying(shared_data, tmp_path):

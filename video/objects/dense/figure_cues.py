@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy.special import expit
 
-from vidstate.models.papers.dense_layers import CueField
+from vidstate.models.papers.cue_fields import CueField
 from vidstate.video.objects.dense.barriers import barrier
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
 from vidstate.video.objects.dense.motion_cues import first_stillness, motion_cues, on_border

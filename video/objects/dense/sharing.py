@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vidstate.models.papers.dense_layers import Evidence, TieField
+from vidstate.models.papers.cue_fields import Evidence, TieField
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
 from vidstate.video.objects.dense.pooling import Cues, around
 from vidstate.video.objects.dense.ties import decide, tied

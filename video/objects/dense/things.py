@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from vidstate.models.papers.dense_layers import CueField
+from vidstate.models.papers.cue_fields import CueField
 from vidstate.video.objects.dense.mosaic import ONWARD
 from vidstate.video.objects.dense.multicut import multicut
 from vidstate.video.objects.dense.pooling import Cues, likeness

@@ -4,7 +4,7 @@ import numpy as np
 
 from vidstate.inference.mrf.solving import solve
 from vidstate.inference.mrf.trws import TRWS
-from vidstate.models.papers.dense_layers import Evidence, TieField
+from vidstate.models.papers.cue_fields import Evidence, TieField
 from vidstate.video.objects.dense.mosaic import BACK, ONWARD
 from vidstate.video.objects.dense.pooling import Cues, Pools
 

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Literal, NamedTuple, get_args
 
@@ -32,6 +33,10 @@ from vidstate.video.objects.layers.occlusion import occlusion_links
 from vidstate.video.objects.layers.paper_energy import all_pairs, most_alike
 from vidstate.video.objects.layers.similarity import similarity_links
 from vidstate.video.objects.layers.stacks import Stack, StackEvidence
+from vidstate.video.objects.masks.shots import spooled
+from vidstate.video.objects.sam.adapter import Sam, SamSource
+from vidstate.video.objects.sam.relabelling import relabel
+from vidstate.video.objects.sam.things import redraw
 from vidstate.video.objects.tracks.point_tracks import Tracks
 from vidstate.video.objects.tracks.track_files import is_track_file, read_tracks
 from vidstate.video.objects.tracks.tracking import in_video
@@ -93,6 +98,7 @@ def layers(
     method: LayerMethod = "mrf",
     paper: bool = False,
     occlusion: bool = True,
+    sam: SamSource = False,
     start: float | None = None,
     end: float | None = None,
     fps: float | None = None,
@@ -103,19 +109,24 @@ def layers(
 
     Video is taken from `start` to `end` in seconds, and each of its pixels gets a layer. `paper` groups the tracks by
     the published energy, and `method="spectral"` by Brox and Malik's clustering. `occlusion=False` leaves out the
-    occlusion term. `progress` is told the share of a video that has been tracked.
+    occlusion term. `sam` has SAM 2 draw the things that move: True, a model's name on the Hugging Face hub, or its
+    folder. `progress` is told the share of a video that has been tracked.
     """
     _check_options(count, method, paper)
     options = Options(count, method, paper, occlusion, seed)
     if isinstance(source, Tracks) or is_track_file(source):
         if start is not None or end is not None:
             raise ValueError("a start and an end are times in a video, and tracks have no clock")
+        if sam:
+            raise ValueError("SAM 2 needs a video, and tracks have no pictures")
         movement, hidden = _measured(source if isinstance(source, Tracks) else read_tracks(source), options)
         result = _layers(movement.tracks, _by_tracks(movement, hidden, options), hidden)
     else:
-        pins = pin_clip(clip := open_excerpt(source, fps, start, end), progress)
+        clip = open_excerpt(source, fps, start, end)
+        drawer = partial(redraw, Sam(sam), spooled(clip)) if sam else None
+        pins = pin_clip(clip, progress)
         tracks = replace(in_video(pins.tracks, clip), frames=pins.tracks.frames + clip.first)
-        result = dense_layers(tracks, pins, clip.size, options)
+        result = dense_layers(tracks, pins, clip.size, options, drawer)
     if count is not None and result.count < count:
         warnings.warn(f"the tracks fill only {result.count} of the {count} layers asked for", stacklevel=2)
     if count != 1 and len(result.background or ()) == result.count:
@@ -123,7 +134,7 @@ def layers(
     return result
 
 
-def dense_layers(tracks: Tracks, pins: Pins, size: Size, options: Options) -> Layers:
+def dense_layers(tracks: Tracks, pins: Pins, size: Size, options: Options, drawer: Callable | None = None) -> Layers:
     """The default method finds the things among the pixels that move. Otherwise the pixels follow the tracks."""
     movement, hidden = _measured(tracks, options)
     dense, stack = DenseLayering(dense_model(), pins), None
@@ -143,7 +154,17 @@ def dense_layers(tracks: Tracks, pins: Pins, size: Size, options: Options) -> La
                 stacklevel=3,
             )
     masks = paint(pins.pools.mosaic, dense.node_layers(result.layer, group_of_layer, group), size)
-    return replace(result, masks=masks, background=tuple(np.flatnonzero(group_of_layer == STILL).tolist()))
+    background = tuple(np.flatnonzero(group_of_layer == STILL).tolist())
+    if drawer and 0 < len(background) < result.count:
+        return _by_masks(tracks, drawer(masks, background), background, hidden)
+    return replace(result, masks=masks, background=background)
+
+
+def _by_masks(tracks: Tracks, masks: np.ndarray, background: tuple[int, ...], hidden: Links) -> Layers:
+    """Empty layers go, and a track takes the layer that most of its points lie in."""
+    kept, masks, shares = relabel(tracks, masks)
+    layer, still = shares.argmax(axis=1), tuple(np.flatnonzero(np.isin(kept, background)).tolist())
+    return Layers(tracks, layer, shares.max(axis=1), between(layer, hidden, len(kept)), None, masks, still)
 
 
 def _measured(tracks: Tracks, options: Options) -> tuple[Movement, Links]:

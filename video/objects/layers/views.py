@@ -69,10 +69,12 @@ def draw_views(result: Layers, video: Video | None, colours: np.ndarray) -> View
 
 
 def _fullest_steps(result: Layers, every: int) -> np.ndarray:
-    """For each layer, the step of those shown at which it has most tracks."""
-    counts = np.zeros((result.count, len(result.tracks.frames)))
-    np.add.at(counts, (result.layer[result.tracks.track], result.tracks.step), 1)
-    return counts[:, ::every].argmax(axis=1) * every
+    """For each layer, the step of those shown at which it has most pixels or, without masks, most tracks."""
+    points = result.tracks.by_step[::every]
+    shown = (
+        (result.layer[result.tracks.track[own]] for own in points) if result.masks is None else result.masks[::every]
+    )
+    return np.argmax([np.bincount(own.ravel(), minlength=result.count) for own in shown], axis=0) * every
 
 
 def _picture(result: Layers, video: Video | None) -> tuple[np.ndarray, np.ndarray]:

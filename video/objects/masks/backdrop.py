@@ -1,50 +1,57 @@
-"""The background as it was last seen clear of every object, kept in place against the camera's motion."""
+"""The scene behind an object, as earlier frames showed it where the object was not."""
+
+from collections import deque
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vidstate.video.objects.masks.appearance import distance_to
-from vidstate.video.objects.regions.warping import warp
+from vidstate.video.objects.masks.crops import Crop
+from vidstate.video.objects.masks.motion import COLOUR_NOISE, difference, typical
+from vidstate.video.objects.masks.shots import Still
 
+AGES = (1, 2, 4, 8, 16)  # frames
 BLUR = 1.0  # pixels, against errors of alignment
-GIVEN_MARGIN, MARGIN = 3, 8  # pixels from a given mask and from a carried one, beyond which the view is clear
-LEAST_NOISE = 2.0  # units of Lab
-TYPICAL = 75  # the percentile of the clear background's changes that is taken as its noise
-SAME = 1.5  # times the noise: a change of this size says nothing either way
-LIMITS = -0.9, 0.4  # an unchanged pixel says more than a changed one, which may be a shadow or another thing
-HOPELESS = 25.0  # units of Lab: a background that changes this much, as with parallax, says nothing
+CLEARANCE = np.ones((5, 5), np.uint8)  # around the object
+UNSEEN = 1e3
+
+
+class Sight(NamedTuple):
+    still: Still
+    crop: Crop
+    covered: np.ndarray  # by the object, in the crop
+    camera: np.ndarray  # the affine map to its frame from the latest
 
 
 class Backdrop:
-    """`colours` are Lab, and `objects` is boolean."""
+    def __init__(self) -> None:
+        self._sights: deque[Sight] = deque(maxlen=max(AGES))
 
-    def __init__(self, colours: np.ndarray, objects: np.ndarray) -> None:
-        self._colours = _blurred(colours)
-        self._known = distance_to(objects) > GIVEN_MARGIN
+    def remember(self, still: Still, crop: Crop, belief: np.ndarray) -> None:
+        self._sights.appendleft(Sight(still, crop, cv2.dilate(belief, CLEARANCE), np.eye(3)))
 
     def move(self, camera: np.ndarray) -> None:
-        self._colours = warp(self._colours, camera, cv2.INTER_CUBIC)
-        self._known = warp(self._known.view(np.uint8), camera, cv2.INTER_NEAREST) > 0
+        """`camera` leads back from a new frame to the latest."""
+        self._sights = deque((sight._replace(camera=sight.camera @ camera) for sight in self._sights), max(AGES))
 
-    def score(self, colours: np.ndarray, around: np.ndarray) -> np.ndarray:
-        """The evidence that something covers each pixel. `around` is background, and shows how much that changes."""
-        if not np.any(around & self._known):
-            return np.zeros(around.shape)
-        change = self._change(_blurred(colours))
-        noise = LEAST_NOISE + float(np.percentile(change[around & self._known], TYPICAL))
-        return max(0, 1 - noise / HOPELESS) * self._known * np.clip(np.log((change + 1) / (SAME * noise)), *LIMITS)
-
-    def update(self, colours: np.ndarray, objects: np.ndarray) -> None:
-        """What still looks as an object did in the given frame is not taken in: it may be a lost part of it."""
-        blurred = _blurred(colours)
-        clear = (distance_to(objects) > MARGIN) & (self._known | (self._change(blurred) > HOPELESS))
-        np.copyto(self._colours, blurred, where=clear[..., None])
-        self._known |= clear
-
-    def _change(self, blurred: np.ndarray) -> np.ndarray:
-        difference = blurred - self._colours
-        return np.sqrt(np.einsum("ijk,ijk->ij", difference, difference))
-
-
-def _blurred(colours: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(colours, (0, 0), BLUR)
+    def cues(self, colours: np.ndarray, crop: Crop, around: np.ndarray) -> dict[str, np.ndarray]:
+        """How far each pixel is from the backdrop, for the change that the surroundings show."""
+        least, weight = np.full(around.shape, UNSEEN, np.float32), np.zeros(around.shape, np.float32)
+        changes, darkening = np.zeros((2, *around.shape), np.float32)
+        for age in {min(age, len(self._sights)) for age in AGES}:
+            sight = self._sights[age - 1]
+            there = crop.moved(sight.camera)
+            before = sight.still.colours(there)
+            change = cv2.GaussianBlur(difference(colours, before), (0, 0), BLUR) + COLOUR_NOISE
+            is_clear = there.take(sight.covered, sight.crop) < 0.5
+            noise = COLOUR_NOISE + typical(change, around)
+            cv2.copyTo(np.minimum(least, change), is_clear.view(np.uint8), least)
+            weight += (trust := is_clear / np.float32(noise))
+            changes += trust * np.log(change / noise)
+            darkening += trust * np.clip((before[..., 0] - colours[..., 0]) / change, -1, 1)
+        return {
+            "backdrop seen": np.log1p(10 * weight),
+            "change from backdrop": changes / np.maximum(weight, 1e-6),
+            "darker than backdrop": darkening / np.maximum(weight, 1e-6),
+            "least change from backdrop": (weight > 0) * (np.log(least) - 2.5),
+        }

@@ -4,21 +4,20 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice, pairwise, repeat, takewhile
+from itertools import chain, islice, pairwise, repeat
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from vidstate.video.media.frames import Video, fit_size
-from vidstate.video.media.spool import Spool, check_room
+from vidstate.video.media.spool import Spool
 from vidstate.video.objects.excerpt import open_excerpt
 from vidstate.video.objects.masks.given import object_groups, object_ids, read_given
 from vidstate.video.objects.masks.result import Propagation
 from vidstate.video.objects.masks.rules import Rule, by_mrf, by_regions
+from vidstate.video.objects.masks.shots import spooled
 from vidstate.video.objects.masks.stretches import frames_in_words, runs
-from vidstate.video.objects.regions.pipeline import stated_frames
-from vidstate.video.objects.regions.windows import windows
-from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
+from vidstate.video.objects.sam.adapter import Sam, SamSource
+from vidstate.video.objects.sam.filling import by_sam
 
 MaskMethod = Literal["mrf", "regions"]
 Carried = tuple[int, np.ndarray, np.ndarray]  # a frame, its mask, and the given mask that it came from
@@ -32,6 +31,7 @@ def propagate(
     corrections: Mapping[int, Any] | None = None,
     method: MaskMethod = "mrf",
     paper: bool = False,
+    sam: SamSource = False,
     start: float | None = None,
     end: float | None = None,
     fps: float | None = None,
@@ -41,21 +41,26 @@ def propagate(
 
     `corrections` holds the masks of other frames. Each speaks for the objects in it, and an empty one for all.
     `method="regions"` takes the regions that lie mostly inside the mask, and `paper` does so on the published
-    hierarchy. `progress` is told the share done.
+    hierarchy. `sam` runs SAM 2 on some of the frames: True, a model's name on the Hugging Face hub, or its folder.
+    `progress` is told the share done.
 
     `start` and `end`, in seconds, choose a part. Frames keep their numbers in the whole video, and `frame` is by
     default the part's first.
     """
     if method not in get_args(MaskMethod):
         raise ValueError(f"the method must be one of {', '.join(get_args(MaskMethod))}, not {method!r}")
+    is_by_regions = paper or method == "regions"
+    if sam and is_by_regions:
+        raise ValueError("SAM 2 cannot go with the paper's rule, which takes whole regions")
     clip = open_excerpt(video, fps, start, end)
     given = read_given(mask, clip.first if frame is None else frame, corrections or {}, clip.size)
-    images, masks = _spools(clip)
+    rule: Rule = partial(by_regions, paper=paper) if is_by_regions else partial(by_sam, sam=Sam(sam)) if sam else by_mrf
+    images, masks = spooled(clip), Spool(clip.size[::-1], np.uint8)
+    masks[len(images) - 1] = np.zeros(clip.size[::-1])  # the file's gap before it reads as zeros
     frames = range(clip.first, clip.first + len(images))
     if absent := [number for number in given if number not in frames]:
         whole = f"that part of {clip.path}" if start or end else clip.path
         raise ValueError(f"there is no frame {absent[0]}: {whole} has {len(frames)} frames, numbered from {frames[0]}")
-    rule = partial(by_regions, paper=paper) if paper or method == "regions" else by_mrf
     groups, ids = object_groups(given), object_ids(*given.values())
     empty: dict[int, list[int]] = {name: [] for name in ids}
     carried = chain.from_iterable(_carry(images, frames, marked, rule) for marked in groups)
@@ -74,27 +79,13 @@ def propagate(
     return Propagation(masks.array(), tuple(ids), tuple(sorted(given)), clip.first, lost)
 
 
-def _spools(clip: Video) -> tuple[Spool, Spool]:
-    """The frames at the working size, to be read in either direction, and an empty mask for each at the video's."""
-    width, height = fit_size(clip.size, WORKING_PIXELS)
-    check_room(
-        stated_frames(clip), 3 * width * height + clip.size[0] * clip.size[1], "take less with --start and --end"
-    )
-    images, masks = Spool((height, width, 3), np.uint8), Spool(clip.size[::-1], np.uint8)
-    for _, image in clip.frames((width, height)):
-        images.append(image)
-    masks[len(images) - 1] = np.zeros(clip.size[::-1])  # the file's gap before it reads as zeros
-    return images, masks
-
-
 def _carry(images: Spool, frames: range, marked: dict[int, np.ndarray], rule: Rule) -> Iterator[Carried]:
     """The masks of the unmarked frames. Between two marked frames, each side advances until they meet."""
 
     def onwards(start: int, stop: int) -> Iterator[Carried]:
         numbers = range(start, stop, 1 if start < stop else -1)
-        parts = windows(images[number - frames.start] for number in numbers)
-        shot = takewhile(lambda window: window.continues or window.start == 0, parts)
-        return zip(numbers[1:], rule(shot, marked[start]), repeat(marked[start]), strict=False)
+        masks = rule((images[number - frames.start] for number in numbers), marked[start])
+        return zip(numbers[1:], masks, repeat(marked[start]), strict=False)
 
     for before, after in pairwise([frames.start - 1, *marked, frames.stop]):
         sides = [onwards(start, stop) for start, stop in ((before, after), (after, before)) if start in marked]

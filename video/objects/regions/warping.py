@@ -33,13 +33,11 @@ def round_trip_error(step: FramePair) -> np.ndarray:
     return speed(step.backward + warp(step.forward, step.backward))
 
 
-def camera_flow(flow: np.ndarray, background: np.ndarray | None = None) -> np.ndarray:
-    """The flow of the homography that best fits `flow`, within a boolean `background` if one is given."""
+def camera_flow(flow: np.ndarray) -> np.ndarray:
+    """The flow of the homography that best fits `flow`."""
     grid = pixel_grid(*flow.shape[:2])
     sampled = np.zeros(flow.shape[:2], bool)
     sampled[::CAMERA_SPACING, ::CAMERA_SPACING] = True
-    if background is not None:
-        sampled &= background
     if sampled.sum() < FEWEST_SAMPLES:
         return np.zeros_like(flow)
     homography, _ = cv2.findHomography(grid[sampled], grid[sampled] + flow[sampled], cv2.RANSAC, CAMERA_TOLERANCE)

@@ -1,0 +1,80 @@
+"""SAM 2 (Ravi et al., 2024) through `transformers`, on square RGB pictures of `SIDE` pixels. Its odds are coarser."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
+SIDE = 512  # half of what the model was trained at, for an eighth of the time
+MEAN, SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
+INSIDE, CORNERS = 1, (2, 3)  # the kinds of point in a prompt
+
+SamSource = bool | str | os.PathLike[str]  # True for the default; a name on the Hugging Face hub; or a folder
+
+
+class Prompt(NamedTuple):
+    corners: np.ndarray  # (2, 2), of a box
+    inside: np.ndarray  # (points, 2)
+
+
+class Sam:
+    def __init__(self, source: SamSource) -> None:
+        try:
+            import torch
+            import transformers
+        except ImportError as error:
+            raise ValueError("SAM 2 needs the sam extra: pip install 'vidstate[sam]'") from error
+        self._torch, self._session = torch, transformers.Sam2VideoInferenceSession
+        self._model = _load(transformers, DEFAULT_MODEL if isinstance(source, bool) else source)
+
+    def outline(self, picture: np.ndarray, prompts: Sequence[Prompt]) -> np.ndarray:
+        """The log odds of what each prompt points at."""
+        session = self._session(dtype=self._torch.float32)
+        for number, (corners, inside) in enumerate(prompts):
+            points = self._torch.tensor(np.vstack([corners, inside])[None, None], dtype=self._torch.float32)
+            kinds = self._torch.tensor([[[*CORNERS, *[INSIDE] * len(inside)]]])
+            session.add_point_inputs(session.obj_id_to_idx(number), 0, {"point_coords": points, "point_labels": kinds})
+        session.obj_with_new_inputs = list(session.obj_ids)
+        return self._run(session, 0, picture, run_mem_encoder=False)
+
+    def track(self, picture: np.ndarray, masks: Sequence[np.ndarray], later: Iterator[np.ndarray]) -> Iterator[Any]:
+        """The log odds of each mask's object in each later picture, which is asked for only when it is needed."""
+        session = self._session(dtype=self._torch.float32)
+        for number, mask in enumerate(masks):
+            session.add_mask_inputs(session.obj_id_to_idx(number), 0, self._torch.tensor(mask[None, None]))
+        session.obj_with_new_inputs = list(session.obj_ids)
+        self._run(session, 0, picture)
+        for number, picture in enumerate(later, 1):
+            yield self._run(session, number, picture)
+            for outputs in session.output_dict_per_obj.values():  # which would grow with the clip
+                outputs["non_cond_frame_outputs"].pop(number - self._model.config.max_object_pointers_in_encoder, None)
+
+    def _run(self, session: Any, number: int, picture: np.ndarray, **options: bool) -> np.ndarray:
+        pixels = self._torch.from_numpy((picture - MEAN) / SPREAD).permute(2, 0, 1)
+        found = self._model(session, frame_idx=number, frame=pixels, **options)
+        del session.processed_frames[number]
+        return found.pred_masks[:, 0].numpy()
+
+
+def _load(transformers: Any, source: str | os.PathLike[str]) -> Any:
+    if Path(source).is_file() or not (isinstance(source, str) or Path(source).is_dir()):
+        raise ValueError(f"{source} is not a folder; SAM 2 needs one with config.json and model.safetensors")
+    try:
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        if not isinstance(config, transformers.Sam2VideoConfig):
+            raise ValueError(f"it is a model of the type {config.model_type}")
+        config.image_size = config.prompt_encoder_config.image_size = SIDE
+        config.vision_config.backbone_config.image_size = [SIDE, SIDE]
+        config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
+        config.memory_attention_rope_feat_sizes = [SIDE // 16] * 2
+        model, read = transformers.Sam2VideoModel.from_pretrained(
+            source, config=config, dtype="float32", use_safetensors=True, output_loading_info=True
+        )
+        if read["missing_keys"]:
+            raise ValueError(f"it lacks {len(read['missing_keys'])} of the weights")
+    except Exception as error:  # each of several libraries has its own
+        raise ValueError(f"cannot load {source} as a SAM 2 video model, from a folder or the hub: {error}") from error
+    return model

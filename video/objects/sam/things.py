@@ -1,0 +1,87 @@
+"""The moving layers of a clip, drawn again by SAM 2: it is prompted from them, and tracks what it outlines."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vidstate.video.media.spool import Spool
+from vidstate.video.objects.masks.crops import Crop
+from vidstate.video.objects.masks.odds import Odds, painted
+from vidstate.video.objects.masks.shots import shrunk, stills
+from vidstate.video.objects.sam.adapter import Sam
+from vidstate.video.objects.sam.filling import STRIDE, between, stretches
+from vidstate.video.objects.sam.keys import track
+from vidstate.video.objects.sam.proposals import SPECK, propose
+
+PATIENCE = 6  # key frames without a thing, after which it is taken to have gone
+LEAST_MOVING = 0.3  # the share of a thing's pixels that must have been found to move
+
+
+class Thing(NamedTuple):
+    layer: int
+    odds: dict[int, Odds]  # by key frame
+
+
+def redraw(sam: Sam, images: Spool, masks: np.ndarray, background: Sequence[int]) -> np.ndarray:
+    """What is no longer in a moving layer goes to the largest still one."""
+    first, keys = images[0], [*range(0, len(masks) - 1, STRIDE), len(masks) - 1]
+    small = {
+        key: cv2.resize(masks[key], shrunk(first).shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) for key in keys
+    }
+    things = [*find_things(sam, images, {key: (own + 1) * ~np.isin(own, background) for key, own in small.items()})]
+    rest = max(background, key=lambda layer: sum(np.sum(own == layer) for own in small.values()))
+    still_layer = np.array([layer if layer in background else rest for layer in range(256)], np.uint8)
+    drawn = Spool(masks.shape[1:], np.uint8)
+    for old, new in zip(masks, _every_frame(things, images, keys, masks.shape[1:]), strict=True):
+        drawn.append(np.where(new > 0, new - 1, still_layer[old]))
+    return drawn.array()
+
+
+def find_things(sam: Sam, images: Spool, moving: dict[int, np.ndarray]) -> Iterator[Thing]:
+    """`moving` has the layers of each key frame, from 1. The proposal that explains most of them is tracked first."""
+    keys, whole = [*moving], Crop.whole(images[0].shape, moving[0].shape)
+    proposals = [(key, own) for key in keys[::2] for own in propose(sam, images[key], moving[key])]
+    claimed, tried = ({key: np.zeros(own.shape, bool) for key, own in moving.items()} for _ in range(2))
+    for key, (given, gain) in sorted(proposals, key=lambda pair: -pair[1].gain):
+        if gain < SPECK * moving[key].size or tried[key][given.within(whole) > 0].mean() > 0.5:
+            continue
+        ways = keys[keys.index(key) + 1 :], keys[: keys.index(key)][::-1]
+        odds = {key: given} | dict(chain(*(_followed(sam, images, key, given, way) for way in ways)))
+        areas = {frame: (own.within(whole) > 0) & ~claimed[frame] for frame, own in odds.items()}
+        votes = np.bincount(np.concatenate([moving[frame][area] for frame, area in areas.items()]), minlength=2)
+        is_moving = votes[1:].sum() > LEAST_MOVING * votes.sum()
+        print("   ", key, gain, int((given.within(whole) > 0).sum()), len(odds), votes, is_moving)  # DEBUG
+        for frame, area in areas.items():
+            tried[frame] |= area
+            claimed[frame] |= area & is_moving
+        if is_moving:
+            yield Thing(int(votes[1:].argmax()), odds)
+
+
+def _followed(sam: Sam, images: Spool, key: int, given: Odds, later: list[int]) -> Iterator[tuple[int, Odds]]:
+    absent = 0
+    for frame, odds in zip(later, track(sam, images[key], {1: given}, (images[own] for own in later)), strict=False):
+        absent = 0 if odds[1].values.max() > 0 else absent + 1
+        if absent == PATIENCE:
+            return
+        if not absent:
+            yield frame, odds[1]
+
+
+def _every_frame(things: list[Thing], images: Spool, keys: list[int], shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+    """Masks of the things' layers, from 1."""
+    clip = stills(images[frame] for frame in range(len(images)))
+    first = next(clip)
+
+    def at(key: int) -> np.ndarray:
+        present = [thing for thing in things if key in thing.odds]
+        numbers = painted({own: thing.odds[key] for own, thing in enumerate(present, 1)}, first.fine.shape, shape)
+        return np.array([0, *(thing.layer + 1 for thing in present)], np.uint8)[numbers]
+
+    yield (mask := at(0))
+    for part, last in zip(stretches(first, clip), map(at, islice(keys, 1, None)), strict=True):
+        yield from between(part, mask, last)
+        yield (mask := last)
