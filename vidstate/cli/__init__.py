@@ -72,6 +72,8 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     for library in ("distributed.client", "matplotlib"):  # they log what we report in a line, or what costs only time
         logging.getLogger(library).disabled = True
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # they would break into ours
     try:
         _refuse_misplaced_streams(sys.argv[1:])
         app()

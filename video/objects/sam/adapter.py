@@ -3,21 +3,15 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # half of what the model was trained at, for an eighth of the time
 MEAN, SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
-INSIDE, CORNERS = 1, (2, 3)  # the kinds of point in a prompt
 
 SamSource = bool | str | os.PathLike[str]  # True for the default; a name on the Hugging Face hub; or a folder
-
-
-class Prompt(NamedTuple):
-    corners: np.ndarray  # (2, 2), of a box
-    inside: np.ndarray  # (points, 2)
 
 
 class Sam:
@@ -30,15 +24,19 @@ class Sam:
         self._torch, self._session = torch, transformers.Sam2VideoInferenceSession
         self._model = _load(transformers, DEFAULT_MODEL if isinstance(source, bool) else source)
 
-    def outline(self, picture: np.ndarray, prompts: Sequence[Prompt]) -> np.ndarray:
-        """The log odds of what each prompt points at."""
-        session = self._session(dtype=self._torch.float32)
-        for number, (corners, inside) in enumerate(prompts):
-            points = self._torch.tensor(np.vstack([corners, inside])[None, None], dtype=self._torch.float32)
-            kinds = self._torch.tensor([[[*CORNERS, *[INSIDE] * len(inside)]]])
-            session.add_point_inputs(session.obj_id_to_idx(number), 0, {"point_coords": points, "point_labels": kinds})
-        session.obj_with_new_inputs = list(session.obj_ids)
-        return self._run(session, 0, picture, run_mem_encoder=False)
+    def outline(self, picture: np.ndarray, box: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Three readings of a box's corners and of each point: their log odds, and the IoU that the model expects."""
+        model, tensor = self._model, self._torch.from_numpy
+        with self._torch.inference_mode(), self._precision():
+            *finer, coarse = model.get_image_embeddings(self._pixels(picture)[None])
+            places, clicks = model.get_image_wide_positional_embeddings(), tensor(points[None, :, None])
+            prompts = (
+                model.get_prompt_embeddings(input_boxes=tensor(box.reshape(1, 1, 4))),
+                model.get_prompt_embeddings(clicks, self._torch.ones(clicks.shape[:3], dtype=self._torch.int)),
+            )
+            found = [model.mask_decoder(coarse, places, *prompt, True, finer)[:2] for prompt in prompts]
+        odds, ious = (self._torch.cat(own, dim=1)[0].flatten(0, 1).float().numpy() for own in zip(*found, strict=True))
+        return odds, ious
 
     def track(self, picture: np.ndarray, masks: Sequence[np.ndarray], later: Iterator[np.ndarray]) -> Iterator[Any]:
         """The log odds of each mask's object in each later picture, which is asked for only when it is needed."""
@@ -52,11 +50,19 @@ class Sam:
             for outputs in session.output_dict_per_obj.values():  # which would grow with the clip
                 outputs["non_cond_frame_outputs"].pop(number - self._model.config.max_object_pointers_in_encoder, None)
 
-    def _run(self, session: Any, number: int, picture: np.ndarray, **options: bool) -> np.ndarray:
-        pixels = self._torch.from_numpy((picture - MEAN) / SPREAD).permute(2, 0, 1)
-        found = self._model(session, frame_idx=number, frame=pixels, **options)
+    def _run(self, session: Any, number: int, picture: np.ndarray) -> np.ndarray:
+        with self._precision():
+            found = self._model(session, frame_idx=number, frame=self._pixels(picture))
         del session.processed_frames[number]
-        return found.pred_masks[:, 0].numpy()
+        return found.pred_masks[:, 0].float().numpy()
+
+    def _pixels(self, picture: np.ndarray) -> Any:
+        return self._torch.from_numpy((picture - MEAN) / SPREAD).permute(2, 0, 1)
+
+    def _precision(self) -> Any:
+        """bfloat16 is faster where the processor has it, and far slower elsewhere."""
+        has_it = self._torch.cpu.get_capabilities().get("avx512_bf16", False)
+        return self._torch.autocast("cpu", self._torch.bfloat16, enabled=has_it)
 
 
 def _load(transformers: Any, source: str | os.PathLike[str]) -> Any:

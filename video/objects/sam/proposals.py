@@ -8,7 +8,7 @@ import numpy as np
 
 from vidstate.video.objects.masks.crops import Crop, distance_to
 from vidstate.video.objects.masks.odds import Odds
-from vidstate.video.objects.sam.adapter import Prompt, Sam
+from vidstate.video.objects.sam.adapter import Sam
 from vidstate.video.objects.sam.keys import View
 
 SPECK = 0.001  # the share of the picture below which a piece is too small to point at
@@ -17,22 +17,21 @@ POINTS = 4  # in a piece
 
 class Proposal(NamedTuple):
     odds: Odds
-    gain: int  # its pixels that were found in the piece, less the others
+    worth: float  # its pixels in the piece less its others, as a share of the picture, times how crisp it is
 
 
 def propose(sam: Sam, image: np.ndarray, moving: np.ndarray) -> Iterator[Proposal]:
-    """`moving` has each pixel's moving layer, from 1, at any size. Each piece is prompted with and without points."""
-    view, whole = View(image.shape), Crop.whole(image.shape, moving.shape)
-    asked = [
-        (piece, Prompt(view.crop.own(whole.corners(piece)), view.crop.own(whole.in_frame(_deepest(piece)[:count]))))
-        for piece in _pieces(moving)
-        for count in (0, POINTS)
-    ]
-    if asked:
-        pieces, prompts = zip(*asked, strict=True)
-        for piece, odds in zip(pieces, map(view.odds, sam.outline(view.picture(image), prompts)), strict=True):
-            area = odds.within(whole) > 0
-            yield Proposal(odds, int(np.sum(area & piece) - np.sum(area & ~piece)))
+    """`moving` has each pixel's moving layer, from 1, at any size. A thing with its reflection is seldom crisp."""
+    whole = Crop.whole(image.shape, moving.shape)
+    for piece in _pieces(moving):
+        view = View(image.shape)
+        view.aim([Odds(whole, piece)])
+        box, points = view.crop.own(whole.corners(piece)), view.crop.own(whole.in_frame(_deepest(piece)))
+        readings, ious = sam.outline(view.picture(image), box, points)
+        for odds in map(view.odds, readings[ious > 0.5]):
+            area, crispness = odds.within(whole) > 0, np.sum(odds.values > 1) / (1 + np.sum(odds.values > -1))
+            if (worth := crispness * (np.mean(area & piece) - np.mean(area & ~piece))) >= SPECK:
+                yield Proposal(odds, worth)
 
 
 def _pieces(moving: np.ndarray) -> Iterator[np.ndarray]:

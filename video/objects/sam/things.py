@@ -14,10 +14,11 @@ from vidstate.video.objects.masks.shots import shrunk, stills
 from vidstate.video.objects.sam.adapter import Sam
 from vidstate.video.objects.sam.filling import STRIDE, between, stretches
 from vidstate.video.objects.sam.keys import track
-from vidstate.video.objects.sam.proposals import SPECK, propose
+from vidstate.video.objects.sam.proposals import propose
 
 PATIENCE = 6  # key frames without a thing, after which it is taken to have gone
-LEAST_MOVING = 0.3  # the share of a thing's pixels that must have been found to move
+TRIAL = 3  # key frames each way, in which a proposal must prove itself
+LEAST_MOVING = 0.3  # the share of its pixels there that must have been found to move, and be no other thing's
 
 
 class Thing(NamedTuple):
@@ -44,21 +45,25 @@ def find_things(sam: Sam, images: Spool, moving: dict[int, np.ndarray]) -> Itera
     """`moving` has the layers of each key frame, from 1. The proposal that explains most of them is tracked first."""
     keys, whole = [*moving], Crop.whole(images[0].shape, moving[0].shape)
     proposals = [(key, own) for key in keys[::2] for own in propose(sam, images[key], moving[key])]
-    claimed, tried = ({key: np.zeros(own.shape, bool) for key, own in moving.items()} for _ in range(2))
-    for key, (given, gain) in sorted(proposals, key=lambda pair: -pair[1].gain):
-        if gain < SPECK * moving[key].size or tried[key][given.within(whole) > 0].mean() > 0.5:
+    unclaimed, tried = dict(moving), {key: np.zeros(own.shape, bool) for key, own in moving.items()}
+
+    def votes(odds: dict[int, Odds]) -> np.ndarray:
+        """How many of a thing's pixels are unclaimed in each moving layer, after how many are not."""
+        counts = [np.bincount(unclaimed[key][own.within(whole) > 0], minlength=256) for key, own in odds.items()]
+        return np.sum(counts, axis=0)
+
+    for key, (given, _) in sorted(proposals, key=lambda pair: -pair[1].worth):
+        if tried[key][given.within(whole) > 0].mean() > 0.5:
             continue
-        ways = keys[keys.index(key) + 1 :], keys[: keys.index(key)][::-1]
-        odds = {key: given} | dict(chain(*(_followed(sam, images, key, given, way) for way in ways)))
-        areas = {frame: (own.within(whole) > 0) & ~claimed[frame] for frame, own in odds.items()}
-        votes = np.bincount(np.concatenate([moving[frame][area] for frame, area in areas.items()]), minlength=2)
-        is_moving = votes[1:].sum() > LEAST_MOVING * votes.sum()
-        print("   ", key, gain, int((given.within(whole) > 0).sum()), len(odds), votes, is_moving)  # DEBUG
-        for frame, area in areas.items():
-            tried[frame] |= area
-            claimed[frame] |= area & is_moving
-        if is_moving:
-            yield Thing(int(votes[1:].argmax()), odds)
+        sides = keys[keys.index(key) + 1 :], keys[: keys.index(key)][::-1]
+        ways = [_followed(sam, images, key, given, side) for side in sides]
+        odds = {key: given} | dict(chain(*(islice(way, TRIAL) for way in ways)))
+        if is_thing := (trial := votes(odds))[1:].sum() > LEAST_MOVING * trial.sum():
+            odds.update(chain(*ways))
+            yield Thing(int(votes(odds)[1:].argmax()), odds)
+        for frame, own in odds.items():
+            tried[frame] |= (area := own.within(whole) > 0)
+            unclaimed[frame] = unclaimed[frame] * ~(area & is_thing)
 
 
 def _followed(sam: Sam, images: Spool, key: int, given: Odds, later: list[int]) -> Iterator[tuple[int, Odds]]:
