@@ -6,6 +6,7 @@
 import sys
 import time
 from collections.abc import Callable
+from itertools import starmap
 from pathlib import Path
 
 import cv2
@@ -41,8 +42,8 @@ def by_sam_alone(clip: Clip, first: np.ndarray) -> list[np.ndarray]:
     ids, square = np.unique(first), (SIDE, SIDE)
     pictures = (cv2.resize(image, square) for _, image in open_video(clip.video).frames())
     given = [cv2.resize((first == name).astype(np.float32), square) > 0.5 for name in ids[1:]]
-    masks = [first]
-    for odds in Sam(True).track(next(pictures), given, pictures):
+    masks, see = [first], Sam(True).track(next(pictures), given)
+    for odds in starmap(see, enumerate(pictures, 1)):
         mask, best = np.zeros_like(first), np.zeros(first.shape, np.float32)
         for name, own in zip(ids[1:], (cv2.resize(own, first.shape[::-1]) for own in odds), strict=True):
             mask[own > best], best = name, np.maximum(best, own)

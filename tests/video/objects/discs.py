@@ -9,9 +9,9 @@ WIDTH, HEIGHT, RADIUS = 96, 72, 11
 PATHS = {3: ((18, 20), (2, 0), (220, 60, 50)), 200: ((78, 52), (-2, 0), (40, 70, 220))}  # start, velocity, colour
 
 
-def texture(colour, seed):
-    blotches = np.random.default_rng(seed).normal(0, 22, (HEIGHT // 4, WIDTH // 4, 1))
-    grey = cv2.resize(blotches, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+def texture(colour, seed, shape=(HEIGHT, WIDTH)):
+    blotches = np.random.default_rng(seed).normal(0, 22, (shape[0] // 4, shape[1] // 4, 1))
+    grey = cv2.resize(blotches, shape[::-1], interpolation=cv2.INTER_CUBIC)
     return np.clip(grey[..., None] + colour, 0, 255).astype(np.uint8)
 
 
@@ -25,6 +25,16 @@ def discs(frames, seed=0, wall=(110, 140, 100)):
             inside = np.hypot(x - start[0] - shift[0], y - start[1] - shift[1]) < RADIUS
             images[frame][inside] = np.roll(texture(colour, seed + name), shift[::-1], (0, 1))[inside]
             masks[frame][inside] = name
+    return images, masks
+
+
+def boxes(shape, frames, squares):
+    """Each square is its left, top, side and speed to the right. All have id 1."""
+    images, masks = np.stack([texture((110, 140, 100), 0, shape)] * frames), np.zeros((frames, *shape), np.uint8)
+    for left, top, side, speed in squares:
+        for frame in range(frames):
+            place = np.s_[frame, top : top + side, left + frame * speed : left + frame * speed + side]
+            images[place], masks[place] = texture((220, 60, 50), 1, (side, side)), 1
     return images, masks
 
 

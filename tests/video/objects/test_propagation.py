@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vidstate as vs
-from tests.video.objects.discs import discs, saved, texture, two_shots
+from tests.video.objects.discs import boxes, discs, saved, texture, two_shots
 from vidstate.models.papers.cue_fields import tie_field
 from vidstate.reports.propagation import propagation_report
 from vidstate.video.media.encoding import Encoder
@@ -70,6 +70,12 @@ def test_an_object_is_found_again_beyond_a_post(tmp_path):
     images[:, :, 42:50], truth[:, :, 42:50] = 235, 0
     masks = vs.video.propagate(saved(images, tmp_path / "post.mp4"), truth[0]).masks
     assert worst(masks[-3:], truth[-3:]) > 0.8
+
+
+def test_small_parts_that_lie_far_apart_are_kept_under_one_id(tmp_path):
+    images, truth = boxes((480, 854), 4, [(20, 20, 8, 2), (820, 450, 8, -2)])
+    masks = vs.video.propagate(saved(images, tmp_path / "far.mp4"), 7 * truth[0]).masks
+    assert worst(masks, 7 * truth, ids=[7]) > 0.8
 
 
 def test_an_object_that_leaves_is_named_as_lost_and_found_again_elsewhere(tmp_path):

@@ -10,11 +10,11 @@ from PIL import Image
 import vidstate as vs
 from experiments.objects.layers_real_clips import moving_j
 from experiments.objects.masked_clips import Clip
-from tests.video.objects.discs import discs, saved, two_shots
+from tests.video.objects.discs import boxes, discs, saved, two_shots
 from vidstate.video.objects.masks.crops import Crop
 from vidstate.video.objects.masks.files import mask_files, read_mask
 from vidstate.video.objects.masks.odds import Odds
-from vidstate.video.objects.masks.shots import stills
+from vidstate.video.objects.masks.shots import first_shot
 from vidstate.video.objects.sam.adapter import DEFAULT_MODEL
 from vidstate.video.objects.sam.filling import between
 from vidstate.video.objects.sam.keys import View
@@ -36,8 +36,8 @@ def worst(found, truth):
 
 def test_frames_are_filled_in_from_the_key_frames_on_both_sides():
     only_first, only_last = MASKS[0] * (MASKS[0] == 3), MASKS[4] * (MASKS[4] == 200)
-    assert worst([*between([*stills(IMAGES[:5])], MASKS[0], MASKS[4])], MASKS[1:4]) > 0.85
-    assert worst([*between([*stills(IMAGES[:5])], only_first, only_last)], MASKS[1:4]) > 0.85
+    assert worst([*between([*first_shot(IMAGES[:5])], MASKS[0], MASKS[4])], MASKS[1:4]) > 0.85
+    assert worst([*between([*first_shot(IMAGES[:5])], only_first, only_last)], MASKS[1:4]) > 0.85
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -90,6 +90,8 @@ def test_a_folder_without_the_model_is_refused(video, tmp_path):
 
     with pytest.raises(ValueError, match="is not a folder"):
         vs.video.propagate(video, MASKS[0], sam=tmp_path / "absent")
+    with pytest.raises(ValueError, match="is not a folder"):
+        vs.video.propagate(video, MASKS[0], sam="./absent")
     save_file({"other": np.zeros(1, np.float32)}, tmp_path / "model.safetensors")
     for kind, cause in {"bert": "of the type bert", "sam2_video": "lacks .* of the weights"}.items():
         (tmp_path / "config.json").write_text(json.dumps({"model_type": kind}))
@@ -118,3 +120,25 @@ def test_layers_keep_their_depth_order(tmp_path):
     result = vs.video.layers(tmp_path / "scene.mp4", sam=True)
     assert (result.count, result.background, result.unordered) == (3, (0, 2), [])
     assert min(jaccard(result.masks == layer, scene.masks == layer) for layer in range(3)) > 0.9
+
+
+@pytest.mark.sam
+@pytest.mark.parametrize("speed", [12, 20])
+def test_a_fast_object_does_not_outrun_the_view(tmp_path, speed):
+    images, truth = boxes((480, 854), 9, [(60, 200, 40, speed)])
+    masks = vs.video.propagate(saved(images, tmp_path / "fast.mp4"), truth[0], sam=True).masks
+    assert min(map(jaccard, masks > 0, truth > 0)) > 0.8
+
+
+@pytest.mark.sam
+def test_layers_are_not_blended_across_a_cut(tmp_path):
+    images, truth = two_shots(7)
+    result = vs.video.layers(saved(images, tmp_path / "cut.mp4"), sam=True)
+    assert min(map(jaccard, ~np.isin(result.masks, result.background), truth > 0)) > 0.8
+
+
+@pytest.mark.sam
+def test_a_layer_too_small_to_point_at_is_kept(tmp_path):
+    images, truth = boxes((240, 426), 9, [(30, 100, 9, 2)])
+    result = vs.video.layers(saved(images, tmp_path / "small.mp4"), sam=True)
+    assert jaccard(~np.isin(result.masks, result.background), truth > 0) > 0.6

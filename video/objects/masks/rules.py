@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 
+import cv2
 import numpy as np
 
 from vidstate.video.objects.masks.odds import painted
+from vidstate.video.objects.masks.parts import split
 from vidstate.video.objects.masks.propagator import follow
 from vidstate.video.objects.masks.shots import first_shot, shrunk
 from vidstate.video.objects.regions.recipe import RegionRecipe
@@ -27,5 +29,6 @@ def by_regions(images: Iterable[np.ndarray], mask: np.ndarray, paper: bool) -> I
 
 
 def by_mrf(images: Iterable[np.ndarray], mask: np.ndarray) -> Iterator[np.ndarray]:
-    for still, odds in follow(first_shot(images), mask):
-        yield painted(odds, still.fine.shape, mask.shape)
+    parts, ids = split(mask)
+    for still, odds in follow(first_shot(images), parts):
+        yield cv2.LUT(painted(odds, still.fine.shape, mask.shape), np.resize(ids, 256))

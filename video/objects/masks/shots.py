@@ -1,6 +1,6 @@
 """A shot's frames as masks are carried through them: each with its flow to the one before and the one after."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, takewhile, tee
@@ -14,7 +14,7 @@ from vidstate.video.objects.masks.crops import Crop
 from vidstate.video.objects.regions.pipeline import stated_frames
 from vidstate.video.objects.regions.voxel_graph import lab
 from vidstate.video.objects.regions.windows import is_cut
-from vidstate.video.objects.tracks.flow import FramePair, flow_steps
+from vidstate.video.objects.tracks.flow import flow_steps
 from vidstate.video.objects.tracks.tracking import WORKING_PIXELS
 
 FINE_PIXELS = 4 * WORKING_PIXELS  # of the frames from which small objects are cropped
@@ -55,18 +55,14 @@ def shrunk(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, fit_size(image.shape[1::-1], WORKING_PIXELS), interpolation=cv2.INTER_AREA)
 
 
-def stills(images: Iterable[np.ndarray], goes_on: Callable[[FramePair], bool] = bool) -> Iterator[Still]:
+def first_shot(images: Iterable[np.ndarray]) -> Iterator[Still]:
+    """The frames up to the first cut."""
     fine, again = tee(images)
     small, more = tee(map(shrunk, again))
-    steps, backward = takewhile(goes_on, flow_steps(more)), None
+    steps, backward = takewhile(lambda step: not is_cut(step), flow_steps(more)), None
     for step, image, coarse in zip(chain(steps, [None]), fine, small, strict=False):
         yield Still(image, coarse, backward, step and step.forward)
         backward = step and step.backward
-
-
-def first_shot(images: Iterable[np.ndarray]) -> Iterator[Still]:
-    """The frames up to the first cut."""
-    return stills(images, lambda step: not is_cut(step))
 
 
 def spooled(clip: Video) -> Spool:

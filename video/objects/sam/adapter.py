@@ -1,7 +1,9 @@
 """SAM 2 (Ravi et al., 2024) through `transformers`, on square RGB pictures of `SIDE` pixels. Its odds are coarser."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # half of what the model was trained at, for an eighth of the time
 MEAN, SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
+HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 SamSource = bool | str | os.PathLike[str]  # True for the default; a name on the Hugging Face hub; or a folder
 
@@ -38,22 +41,25 @@ class Sam:
         odds, ious = (self._torch.cat(own, dim=1)[0].flatten(0, 1).float().numpy() for own in zip(*found, strict=True))
         return odds, ious
 
-    def track(self, picture: np.ndarray, masks: Sequence[np.ndarray], later: Iterator[np.ndarray]) -> Iterator[Any]:
-        """The log odds of each mask's object in each later picture, which is asked for only when it is needed."""
+    def track(self, picture: np.ndarray, masks: Sequence[np.ndarray]) -> Callable[[int, np.ndarray], np.ndarray]:
+        """A function from a later picture to the log odds of each mask's object in it.
+
+        It also takes the picture's number, counted from 1. A picture with the last number replaces the last.
+        """
         session = self._session(dtype=self._torch.float32)
         for number, mask in enumerate(masks):
             session.add_mask_inputs(session.obj_id_to_idx(number), 0, self._torch.tensor(mask[None, None]))
         session.obj_with_new_inputs = list(session.obj_ids)
-        self._run(session, 0, picture)
-        for number, picture in enumerate(later, 1):
-            yield self._run(session, number, picture)
-            for outputs in session.output_dict_per_obj.values():  # which would grow with the clip
-                outputs["non_cond_frame_outputs"].pop(number - self._model.config.max_object_pointers_in_encoder, None)
+        self._see(session, 0, picture)
+        return partial(self._see, session)
 
-    def _run(self, session: Any, number: int, picture: np.ndarray) -> np.ndarray:
+    def _see(self, session: Any, number: int, picture: np.ndarray) -> np.ndarray:
         with self._precision():
             found = self._model(session, frame_idx=number, frame=self._pixels(picture))
-        del session.processed_frames[number]
+        session.cache.clear_all()
+        session.processed_frames.clear()
+        for outputs in session.output_dict_per_obj.values():  # which would grow with the clip
+            outputs["non_cond_frame_outputs"].pop(number - self._model.config.max_object_pointers_in_encoder, None)
         return found.pred_masks[:, 0].float().numpy()
 
     def _pixels(self, picture: np.ndarray) -> Any:
@@ -66,7 +72,8 @@ class Sam:
 
 
 def _load(transformers: Any, source: str | os.PathLike[str]) -> Any:
-    if Path(source).is_file() or not (isinstance(source, str) or Path(source).is_dir()):
+    is_name = isinstance(source, str) and HUB_NAME.fullmatch(source) and not Path(source).exists()
+    if not (is_name or Path(source).is_dir()):
         raise ValueError(f"{source} is not a folder; SAM 2 needs one with config.json and model.safetensors")
     try:
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)

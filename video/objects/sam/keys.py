@@ -11,6 +11,7 @@ from vidstate.video.objects.sam.adapter import SIDE, Sam
 
 MARGIN = 0.6  # on each side of the objects' box, as a share of its longer side
 LEAST_BOX = 64  # pixels
+RIM = 0.02  # the share of a view, along each side, in which an object may be cut off
 NARROWING = 0.85  # the most that a view shrinks from one key frame to the next
 
 
@@ -28,20 +29,36 @@ class View:
 
     def aim(self, objects: Iterable[Odds]) -> None:
         """At all of the objects, or at the whole frame if one is lost."""
-        areas = [(crop, values > 0) for crop, values in objects]
-        corners = np.vstack([crop.corners(area) if area.any() else [(0, 0), self._limits] for crop, area in areas])
-        low, high = corners.min(axis=0), corners.max(axis=0)
+        low, high = self._box(objects)
         wanted = high - low + 2 * MARGIN * max(*(high - low), LEAST_BOX)
         self._extent = np.minimum(np.maximum(wanted, NARROWING * self._extent), self._limits)
         corner = np.clip((low + high - self._extent) / 2, 0, self._limits - self._extent)
         self.crop = Crop.spanning(corner, self._extent, (SIDE, SIDE))
 
+    def holds(self, objects: Iterable[Odds]) -> bool:
+        """Whether none of them may have gone beyond it, into the rest of the frame."""
+        rim = RIM * self._extent
+        corners = self.crop.own(np.clip(self._box(objects) + np.array([-rim, rim]), 0, self._limits - 1))
+        return bool(np.all((corners > -1) & (corners < SIDE)))
+
+    def widen(self) -> None:
+        self.crop, self._extent = self._frame.resized((SIDE, SIDE)), self._limits
+
+    def _box(self, objects: Iterable[Odds]) -> np.ndarray:
+        areas = [(crop, values > 0) for crop, values in objects]
+        corners = np.vstack([crop.corners(area) if area.any() else [(0, 0), self._limits] for crop, area in areas])
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
 
 def track(sam: Sam, image: np.ndarray, given: Mapping[int, Odds], later: Iterable[np.ndarray]) -> Iterator[dict]:
-    """The odds of each given object in each later image."""
+    """The odds of each given object in each later image. If they outrun the view, the whole image is looked at."""
     view = View(image.shape)
     view.aim(given.values())
-    masks = [own.within(view.crop) > 0 for own in given.values()]
-    for values in sam.track(view.picture(image), masks, map(view.picture, later)):
-        yield (odds := dict(zip(given, map(view.odds, values), strict=True)))
-        view.aim(odds.values())
+    see = sam.track(view.picture(image), [own.within(view.crop) > 0 for own in given.values()])
+    for number, image in enumerate(later, 1):
+        odds = [*map(view.odds, see(number, view.picture(image)))]
+        if not view.holds(odds):
+            view.widen()
+            odds = [*map(view.odds, see(number, view.picture(image)))]
+        yield dict(zip(given, odds, strict=True))
+        view.aim(odds)

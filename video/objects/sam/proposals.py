@@ -23,7 +23,7 @@ class Proposal(NamedTuple):
 def propose(sam: Sam, image: np.ndarray, moving: np.ndarray) -> Iterator[Proposal]:
     """`moving` has each pixel's moving layer, from 1, at any size. A thing with its reflection is seldom crisp."""
     whole = Crop.whole(image.shape, moving.shape)
-    for piece in _pieces(moving):
+    for piece in pieces(moving):
         view = View(image.shape)
         view.aim([Odds(whole, piece)])
         box, points = view.crop.own(whole.corners(piece)), view.crop.own(whole.in_frame(_deepest(piece)))
@@ -34,7 +34,7 @@ def propose(sam: Sam, image: np.ndarray, moving: np.ndarray) -> Iterator[Proposa
                 yield Proposal(odds, worth)
 
 
-def _pieces(moving: np.ndarray) -> Iterator[np.ndarray]:
+def pieces(moving: np.ndarray) -> Iterator[np.ndarray]:
     for layer in np.unique(moving[moving > 0]):
         _, piece, stats, _ = cv2.connectedComponentsWithStats((moving == layer).view(np.uint8))
         yield from (piece == own for own in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= SPECK * moving.size) + 1)
