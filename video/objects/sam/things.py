@@ -60,14 +60,20 @@ def find_things(sam: Sam, images: np.ndarray, moving: dict[int, np.ndarray]) -> 
         counts = [np.bincount(unclaimed[key][own.within(whole) > 0], minlength=256) for key, own in odds.items()]
         return np.sum(counts, axis=0)
 
+    def moves(odds: dict[int, Odds]) -> bool:
+        counts = votes(odds)
+        return bool(counts[1:].sum() > LEAST_MOVING * counts.sum())
+
     for key, (given, _) in sorted(proposals, key=lambda pair: -pair[1].worth):
         if tried[key][given.within(whole) > 0].mean() > 0.5:
             continue
         sides = keys[keys.index(key) + 1 :], keys[: keys.index(key)][::-1]
         ways = [_followed(sam, images, key, given, side) for side in sides]
         odds = {key: given} | dict(chain(*(islice(way, TRIAL) for way in ways)))
-        if is_thing := (trial := votes(odds))[1:].sum() > LEAST_MOVING * trial.sum():
+        if is_thing := moves(odds):
             odds.update(chain(*ways))
+            if not moves(odds):  # it has stopped, or the outline has strayed onto the scene
+                odds = {frame: own for frame, own in odds.items() if moves({frame: own})}
             yield Thing(int(votes(odds)[1:].argmax()), odds)
         for frame, own in odds.items():
             tried[frame] |= (area := own.within(whole) > 0)
