@@ -8,6 +8,7 @@ from itertools import chain, islice, pairwise, repeat
 from typing import Any, Literal, get_args
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from vidstate.video.media.spool import Spool
 from vidstate.video.objects.excerpt import open_excerpt
@@ -64,12 +65,13 @@ def propagate(
     groups, ids = object_groups(given), object_ids(*given.values())
     empty: dict[int, list[int]] = {name: [] for name in ids}
     carried = chain.from_iterable(_carry(images, frames, marked, rule) for marked in groups)
-    for done, (number, found, source) in enumerate(carried, 1):
-        masks[number - clip.first] = _over(masks[number - clip.first], found)
-        for name in set(object_ids(source)) - set(object_ids(found)):
-            empty[name].append(number)
-        if progress:
-            progress(done / len(groups) / len(images))
+    with threadpool_limits(1, "blas"):  # the products are small, and spare threads would only spin
+        for done, (number, found, source) in enumerate(carried, 1):
+            masks[number - clip.first] = _over(masks[number - clip.first], found)
+            for name in set(object_ids(source)) - set(object_ids(found)):
+                empty[name].append(number)
+            if progress:
+                progress(done / len(groups) / len(images))
     for number, marked in given.items():
         masks[number - clip.first] = _over(marked, masks[number - clip.first])
     lost = {name: runs(numbers) for name, numbers in empty.items() if numbers}
