@@ -133,23 +133,23 @@ def fit_outline(taught: Sequence[Lesson]) -> TieField:
     return vs.fit(field, tiles, labels=np.concatenate([own.tile_labels for own in taught])).model
 
 
-def learn(passes: int = PASSES, scenes: int = SCENES) -> Iterator[MaskModel]:
-    """The model after each pass. The first pass has no beliefs to pool, so it gives only the first round."""
+def learn() -> MaskModel:
+    """The first pass has no beliefs to pool, so it gives only the first round."""
     model, taught = None, list[Lesson]()
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as workers:
-        for number in range(passes):
-            seeds = range(number * scenes, (number + 1) * scenes)
+        for number in range(PASSES):
+            seeds = range(number * SCENES, (number + 1) * SCENES)
             latest = [own for scene in workers.map(partial(lessons, model), seeds) for own in scene]
             taught += latest
             starts = [*(model.rounds if model else ()), None]
             pairs = zip((taught[0], latest[0]), starts, strict=False)
             rounds = tuple(fit_round(taught, tuple(own.cues), start) for own, start in pairs)
-            yield (model := MaskModel(rounds, fit_outline(latest) if number else NO_TIES))
+            model = MaskModel(rounds, fit_outline(latest) if number else NO_TIES)
+    return model
 
 
 def main() -> None:
-    *_, model = learn()
-    WEIGHTS_FILE.write_text(model.to_json(), encoding="utf-8")
+    WEIGHTS_FILE.write_text(learn().to_json(), encoding="utf-8")
 
 
 if __name__ == "__main__":
